@@ -1,0 +1,59 @@
+"""Tasks for working on llamawright."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from llamawright.tasks.options import Option, Options, task
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def _run(*argv: str, **env: str) -> int:
+    tools = Path(sys.executable).parent
+    env = {**os.environ, "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}", **env}
+    return subprocess.call([sys.executable, "-m", *argv], cwd=ROOT, env=env)
+
+
+@task()
+def demo(_: Options) -> int:
+    """Build llama.cpp in a cache folder, and put a question to a small model."""
+    from .demo import run_demo
+
+    return run_demo()
+
+
+@task(
+    full=Option(False, "Run the long suites too."),
+    only=Option(None, "Only tests that match this pytest -k expression; 'not lab' takes seconds."),
+    no_skips=Option(False, "Fail where a test would be skipped."),
+)
+def test(options: Options) -> int:
+    """Run the tests that this machine allows, and say what was skipped and why."""
+    return _run(
+        "pytest",
+        *([] if options["full"] else ["-m", "not full"]),
+        *(["-k", options["only"]] if options["only"] else []),
+        *(["--no-skips"] if options["no_skips"] else []),
+    )
+
+
+@task()
+def lint(_: Options) -> int:
+    """Run ruff, ansible-lint and mypy."""
+    statuses = [
+        _run("ruff", "check"),
+        _run("ruff", "format", "--check", "--quiet"),
+        _run("mypy", "src/llamawright", "devtools", "tasks.py"),
+        _run("mypy", "lw"),
+        _run(
+            "ansiblelint",
+            "--offline",
+            "roles",
+            "playbooks",
+            ANSIBLE_COLLECTIONS_PATH=str(ROOT / "src"),
+            PYTHONWARNINGS="ignore",
+        ),
+    ]
+    return max(statuses)

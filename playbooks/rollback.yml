@@ -1,0 +1,14 @@
+---
+- name: Go back to the previous release
+  hosts: all
+  gather_facts: false
+  vars:
+    llamawright_goal: manage
+  roles:
+    - llamawright.llm.plan
+  tasks:
+    - name: Roll back
+      llamawright.llm.control:
+        verb: rollback
+        service: "{{ llamawright_service | default(none) }}"
+      become: "{{ ansible_facts.llamawright.become }}"

@@ -1,0 +1,15 @@
+---
+- name: Remove all that llamawright made
+  hosts: all
+  gather_facts: false
+  vars:
+    llamawright_goal: manage
+  roles:
+    - llamawright.llm.plan
+  tasks:
+    - name: Uninstall
+      llamawright.llm.clean:
+        verb: uninstall
+        models: "{{ llamawright_remove_models | default(false) }}"
+        confirmed: "{{ llamawright_confirmed | default(false) }}"
+      become: "{{ ansible_facts.llamawright.become }}"

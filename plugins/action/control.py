@@ -1,0 +1,7 @@
+"""Start, stop, restart or roll back services."""
+
+from llamawright.actions.services import Control
+
+
+class ActionModule(Control):
+    pass

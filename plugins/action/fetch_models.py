@@ -1,0 +1,7 @@
+"""Download or copy the planned models."""
+
+from llamawright.actions.prepare import FetchModels
+
+
+class ActionModule(FetchModels):
+    pass

@@ -1,0 +1,7 @@
+"""Fail with advice unless privileges can be raised."""
+
+from llamawright.actions.access import RequireRoot
+
+
+class ActionModule(RequireRoot):
+    pass

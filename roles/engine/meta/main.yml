@@ -1,0 +1,4 @@
+---
+# Builds the engines.
+dependencies:
+  - role: llamawright.llm.toolchain

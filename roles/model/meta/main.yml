@@ -1,0 +1,4 @@
+---
+# Downloads or copies the models.
+dependencies:
+  - role: llamawright.llm.toolchain

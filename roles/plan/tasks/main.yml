@@ -1,0 +1,10 @@
+---
+- name: Plan
+  llamawright.llm.plan:
+    goal: "{{ llamawright_goal | default('up') }}"
+    sysroot: "{{ llamawright_sysroot | default(none) }}"
+  become: false
+
+- name: Get what the plan lacks
+  ansible.builtin.include_tasks: access.yml
+  when: ansible_facts.llamawright.lacks is not none

@@ -1,0 +1,17 @@
+---
+- name: Add service users
+  ansible.builtin.user:
+    name: "{{ item }}"
+    comment: llamawright model server
+    system: true
+    home: /nonexistent
+    create_home: false
+    shell: /usr/sbin/nologin
+  loop: "{{ ansible_facts.llamawright.work.users }}"
+  become: "{{ ansible_facts.llamawright.become }}"
+
+- name: Switch to the new release
+  llamawright.llm.switch:
+    releases: "{{ ansible_facts.llamawright.work.switches }}"
+  become: "{{ ansible_facts.llamawright.become }}"
+  when: ansible_facts.llamawright.work.switches | length > 0

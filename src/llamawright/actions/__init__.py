@@ -1,0 +1,1 @@
+"""The code behind plugins/: it runs inside Ansible, on the controller."""

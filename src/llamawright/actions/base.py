@@ -1,0 +1,127 @@
+"""What all our actions share: settings, talking to the host, and telling the user."""
+
+import hashlib
+import json
+import shlex
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from .. import events
+from ..core.errors import BadInput, Failure
+from ..core.jobs import Result, outcome_of
+from ..core.layout import Layout
+from ..core.records import plain
+from ..core.settings import Settings
+from ..core.sizes import MIB
+from ..planning import settings_from
+
+POLL_SECONDS = 2.0
+UPLOAD_CHUNK = 32 * MIB
+SECONDS_BETWEEN_LINES = 20
+
+
+class HostAction(ActionBase):  # type: ignore[misc]
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        self.host = str(self.variables["inventory_hostname"])
+        self.facts: dict[str, Any] = {}
+        self._last_line_at = 0.0
+        try:
+            result = outcome_of(lambda: self.perform(plain(self._task.args)))
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result | {"ansible_facts": self.facts} if self.facts else result
+
+    @property
+    def check_mode(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @cached_property
+    def known(self) -> dict[str, Any]:
+        """What the plan role found."""
+        return dict(plain(self.variables["ansible_facts"]["llamawright"]))
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.known["prefix"])
+
+    @cached_property
+    def settings(self) -> Settings:
+        given = {}
+        for name in (name for name in self.variables if name.lower().startswith("llama_")):
+            try:
+                value = self._templar.template(self._templar.resolve_variable_expression(name))
+                given[str(name)] = json.loads(json.dumps(value, default=str))
+            except (AnsibleError, TypeError) as error:
+                advice = (
+                    ""
+                    if "decrypt" in str(error).lower()
+                    else " To keep {{ as text, put !unsafe before the value."
+                )
+                raise BadInput(f"{name}: {error}{advice}") from error
+        return settings_from(given, Path(self.variables.get("inventory_dir") or "."))
+
+    def tell(self, kind: str, text: str) -> None:
+        if not events.emit(kind, self.host, text=text):
+            self._display.display(f"{self.host}: {text}")
+
+    def report(self, **report: object) -> None:
+        events.emit("report", self.host, report=report)
+
+    def progress(
+        self, label: str, done: int = 0, total: int | None = None, unit: str = "", pid: int = 0
+    ) -> None:
+        heard = events.emit("progress", self.host, label=label, done=done, total=total, unit=unit, pid=pid)
+        if not heard and total and time.monotonic() - self._last_line_at > SECONDS_BETWEEN_LINES:
+            self._last_line_at = time.monotonic()
+            self._display.display(f"{self.host}: {label}: {done / total:.0%}")
+
+    def call(self, module: str, **arguments: object) -> Result:
+        result: Result = self._execute_module(
+            f"llamawright.llm.{module}", plain(arguments), task_vars=self.variables
+        )
+        if not result.get("failed"):
+            self.facts |= result.get("ansible_facts", {})  # the interpreter that Ansible discovered
+            return result
+        if result.get("rc") == 127:
+            raise NoPython(result["msg"])
+        kind = BadInput if result.get("exit_status") == BadInput.exit_status else Failure
+        raise kind(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+
+    def operate(self, name: str, secrets: object = None, **request: object) -> Result:
+        """Have the host do one of core's operations, and show its progress until it ends."""
+        hidden = {"secrets": json.dumps(secrets)} if secrets else {}
+        prefix = str(self.layout.prefix)
+        result = self.call("operate", name=name, prefix=prefix, request=request, wait=POLL_SECONDS, **hidden)
+        while "job" in result:
+            if "progress" in result:
+                self.progress(**result["progress"], pid=result["pid"])
+            result = self.call("wait_job", job=result["job"], seconds=POLL_SECONDS)
+        return result
+
+    def upload(self, source: Path, target: Path, label: str, present: int = 0) -> str:
+        """Copy a file straight to its place, from where an earlier copy stopped. Returns its SHA-256."""
+        checksum, size = hashlib.sha256(), source.stat().st_size
+        with source.open("rb") as file:
+            while chunk := file.read(UPLOAD_CHUNK):
+                checksum.update(chunk)
+                if file.tell() > present:
+                    start = (file.tell() - len(chunk)) // MIB
+                    write = f"dd of={shlex.quote(str(target))} bs=1M seek={start} conv=notrunc status=none"
+                    if (done := self._low_level_execute_command(write, in_data=chunk))["rc"]:
+                        raise Failure(f"cannot copy {source} to the host: {done['stderr'].strip()}")
+                self.progress(label, file.tell(), size, "bytes")
+        return checksum.hexdigest()
+
+
+class NoPython(Failure):
+    """The host cannot run a module yet."""

@@ -1,0 +1,47 @@
+"""Turns Ansible's task stream into events. Our own actions add theirs."""
+
+import difflib
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+from ..events import emit
+
+
+def _is_builtin(task: Any) -> bool:
+    return not task.action.startswith("llamawright.")
+
+
+class EventsCallback(CallbackBase):  # type: ignore[misc]
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "notification"
+    CALLBACK_NAME = "llamawright.llm.events"
+    CALLBACK_NEEDS_ENABLED = True
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        emit("step", host.get_name(), label=task.name)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        if result.is_changed():
+            emit("report", result.host.get_name(), report={"changed": True})
+            if _is_builtin(result.task) and not result.task.check_mode:
+                emit("done", result.host.get_name(), text=result.task.name.replace(" ", "ed ", 1))
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        details = next(
+            (item for item in result.result.get("results", []) if item.get("failed")), result.result
+        )
+        text = str(details.get("msg", ""))
+        if _is_builtin(result.task):
+            output = str(details.get("stderr") or details.get("stdout") or "").strip().splitlines()[-8:]
+            text = "\n  | ".join([f"{result.task.name} failed: {text}", *output])
+        emit("failed", result.host.get_name(), text=text, exit_status=details.get("exit_status", 1))
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        emit("unreachable", result.host.get_name(), text=str(result.result.get("msg", "")))
+
+    def v2_on_file_diff(self, result: Any) -> None:
+        for diff in [] if _is_builtin(result.task) else result.result["diff"]:
+            before, after = (diff[side].splitlines(keepends=True) for side in ("before", "after"))
+            lines = difflib.unified_diff(before, after, diff["before_header"], diff["after_header"])
+            emit("report", result.host.get_name(), report={"diffs": {diff["after_header"]: "".join(lines)}})

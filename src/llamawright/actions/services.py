@@ -1,0 +1,97 @@
+"""Actions on the services of a host."""
+
+import time
+from typing import Any
+
+from ..core.errors import BadInput, nearest
+from ..core.jobs import Result
+from ..core.layout import UNIT_FOLDER, unit_name
+from ..core.records import typed
+from ..core.stored import Release
+from ..core.values import number, switch
+from .base import HostAction
+
+
+class _ServiceAction(HostAction):
+    def chosen(self, name: str | None) -> list[str]:
+        """The named service, or else those of the inventory that the host has."""
+        deployed: list[str] = self.known["deployed"]
+        if not deployed:
+            raise BadInput(
+                f"there is no service under {self.layout.prefix}. Run `up`, or check llama_prefix."
+            )
+        if name and name not in deployed:
+            raise BadInput(f"--service: there is no service {name}. {nearest(name, deployed)}")
+        wanted = [service.name for service in self.settings.services if service.name in deployed]
+        return [name] if name else wanted or deployed
+
+    def checked(self, result: Result, what_happened: str) -> None:
+        release, answer = result["release"], result["answer"]
+        speed = f" at {answer['tokens_per_second']:.0f} tokens/s" if answer["tokens_per_second"] else ""
+        self.tell("done", f"{what_happened} {release['service']}, and it answered{speed}")
+        self.report(services={release["service"]: {"release": release["id"], "answer": answer}})
+
+
+class Switch(_ServiceAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        releases = typed(list[Release], arguments["releases"])
+        for release in [] if self.check_mode else releases:
+            verb = "Installed" if release.runtime == "none" else "Started"
+            self.checked(self.operate("deploy", release=release), verb)
+        return {"changed": True, "diff": list(map(self._diff, releases)) if self._task.diff else []}
+
+    def _diff(self, release: Release) -> dict[str, str]:
+        name = release.service
+        path = str(UNIT_FOLDER / unit_name(name) if release.user else self.layout.service(name).script)
+        before = self.known["launchers"].get(name) or ""
+        return {"before_header": path, "after_header": path, "before": before, "after": release.launcher}
+
+
+class Control(_ServiceAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        verb, names = arguments["verb"], self.chosen(arguments["service"])
+        if verb == "rollback" and len(names) > 1:
+            raise BadInput(f"--service: say which one to roll back: {', '.join(names)}.")
+        for name in [] if self.check_mode else names:
+            result = self.operate("rollback" if verb == "rollback" else "control", verb=verb, service=name)
+            if verb == "stop":
+                self.tell("done", f"Stopped {name} until `start`, `up` or the next boot")
+            else:
+                self.checked(result, "Rolled back" if verb == "rollback" else f"{verb.capitalize()}ed")
+        return {"changed": True}
+
+
+class Logs(_ServiceAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        lines, follow = number(1, 100_000)(arguments["lines"]), switch(arguments["follow"])
+        if switch(arguments["build"]):
+            self._show("build", self.operate("logs", build=True, lines=lines)["lines"])
+            return {}
+        cursors = dict.fromkeys(self.chosen(arguments["service"]))
+        while True:
+            for name, cursor in cursors.items():
+                result = self.operate("logs", service=name, lines=lines, cursor=cursor)
+                cursors[name] = result["cursor"]
+                self._show(name, result["lines"])
+            if not follow:
+                return {}
+            time.sleep(1)
+
+    def _show(self, name: str, lines: list[str]) -> None:
+        if lines:
+            self.tell("log", "\n".join(f"{name} | {line}" for line in lines))
+        self.report(logs={name: lines})
+
+
+class Clean(HostAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        if not self.check_mode and not switch(arguments.get("confirmed", True)):
+            raise BadInput("this removes every service. To go ahead, pass -e llamawright_confirmed=true.")
+        keep = [service.name for service in self.settings.services]
+        keep += self.known["deployed"] if switch(arguments.get("keep_services", False)) else []
+        result: Result = {"changed": False, "removed": [], "kept": []}
+        if self.known["installed"]:
+            models = switch(arguments["models"])
+            result = self.operate(arguments["verb"], keep=keep, models=models, check=self.check_mode)
+        self.report(prefix=self.known["prefix"], removed=result["removed"], kept=result["kept"])
+        return {name: result[name] for name in ("changed", "removed", "kept")}

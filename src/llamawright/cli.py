@@ -1,0 +1,52 @@
+"""The `llamawright` command."""
+
+import re
+
+from invoke.collection import Collection
+from invoke.exceptions import Exit, ParseError
+from invoke.parser.argument import Argument
+from invoke.program import Program
+
+from . import __version__
+from .core.errors import BadInput, nearest
+from .tasks import product_tasks
+
+
+class _Program(Program):
+    def core_args(self) -> list[Argument]:
+        """Invoke's own flags stay for its code's sake, without the letters that our tasks use."""
+        arguments = super().core_args()
+        for argument in (argument for argument in arguments if argument.name != "help"):
+            argument.names = tuple(name for name in argument.names if len(name) > 1)
+        return arguments
+
+    def print_help(self) -> None:
+        print(f"Usage: {self.binary} TASK [options]\n       {self.binary} TASK --help\n")
+        self.list_tasks()
+
+    def parse_core(self, argv: list[str] | None) -> None:
+        try:
+            super().parse_core(argv)
+        except ParseError as error:
+            raise Exit(f"error: {error}", BadInput.exit_status) from error
+
+    def parse_tasks(self) -> None:
+        try:
+            super().parse_tasks()
+        except ParseError as error:
+            raise Exit(f"error: {self._explain(error)}", BadInput.exit_status) from error
+
+    def _explain(self, error: ParseError) -> str:
+        if (unknown := re.fullmatch(r"No idea what '(.*)' is!", str(error))) is None:
+            return f"{error}"
+        word, tasks = unknown[1], self.collection.task_names
+        if (task := next((each for each in self.core.unparsed if each in tasks), None)) is None:
+            return f"there is no task {word}. {nearest(word, tasks)}"
+        flags = [f"--{argument.names[0]}" for argument in self.collection[task].get_arguments(True)]
+        if "--service" in flags and not word.startswith("-"):
+            return f"to name a service, write `{task} --service {word}`."
+        return f"{task} does not take {word}. {nearest(word, flags) if flags else ''}"
+
+
+def main(tasks: Collection | None = None, binary: str = "llamawright") -> None:
+    _Program(version=__version__, name="llamawright", binary=binary, namespace=tasks or product_tasks()).run()

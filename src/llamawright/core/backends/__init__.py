@@ -1,0 +1,5 @@
+"""One file for each backend."""
+
+from .cpu import CPU
+
+BACKENDS = {backend.name: backend for backend in [CPU]}

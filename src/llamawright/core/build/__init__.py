@@ -1,0 +1,1 @@
+"""Turn a source archive into a build, on a host."""

@@ -1,0 +1,82 @@
+"""A folder to compile in, and commands that run there without root."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from ..host.paths import closed_at
+from ..layout import Layout
+
+# Debian gives no account an id from 65000 to 65533, and systemd's dynamic users end at 65519.
+# Unlike `nobody`, no other process runs as it, so none can tamper with a build.
+BUILD_ID = 65529
+
+_PASSED_ON = {"http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"}
+
+
+class Workspace:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.tree = home / "tree"
+        self.env = {
+            **{name: value for name, value in os.environ.items() if name.lower() in _PASSED_ON},
+            "PATH": "/usr/bin:/bin:/usr/local/bin",
+            "LC_ALL": "C.UTF-8",
+            "HOME": str(home),
+            "TMPDIR": str(self.tree),
+            "GIT_CEILING_DIRECTORIES": str(home),
+            "CCACHE_DIR": str(home / "ccache"),
+            "CCACHE_TEMPDIR": str(self.tree),
+            "CCACHE_MAXSIZE": "2G",
+        }
+
+    @contextlib.contextmanager
+    def spawn(self, argv: list[str], **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
+        """Run at low priority. Whatever the command started ends with it."""
+        if os.geteuid() == 0:
+            streams |= {"user": BUILD_ID, "group": BUILD_ID, "extra_groups": []}
+        streams.setdefault("stdin", subprocess.DEVNULL)
+        with subprocess.Popen(
+            ["nice", "-n", "15", *argv], cwd=self.home, env=self.env, start_new_session=True, **streams
+        ) as process:
+            try:
+                yield process
+                process.wait()
+            finally:
+                # Ninja gives each compiler a process group of its own, and stops them all on this signal.
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)
+
+    def run(self, argv: list[str], log: IO[bytes], **streams: Any) -> None:
+        with self.spawn(argv, **{"stdout": log, "stderr": log, **streams}) as process:
+            pass
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, argv)
+
+    def write(self, path: Path, text: str, log: IO[bytes]) -> None:
+        """Root itself never writes here, where a link could lead it anywhere."""
+        with tempfile.TemporaryFile(dir=self.home.parent) as content:
+            content.write(text.encode())
+            content.seek(0)
+            self.run(["tee", str(path)], log, stdin=content, stdout=subprocess.DEVNULL)
+
+
+@contextlib.contextmanager
+def workspace(layout: Layout, name: str) -> Iterator[Workspace]:
+    """The same folder each time, so that the compiler cache hits and a stopped build goes on."""
+    is_root = os.geteuid() == 0
+    with contextlib.ExitStack() as cleanup:
+        home = layout.work / name
+        if is_root and closed_at(home):  # as under /root
+            home = Path(tempfile.mkdtemp(prefix="llamawright-", dir="/var/tmp"))
+            cleanup.callback(shutil.rmtree, home)
+        home.mkdir(mode=0o700, exist_ok=True)
+        if is_root:
+            os.chown(home, BUILD_ID, BUILD_ID)
+        yield Workspace(home)

@@ -1,0 +1,134 @@
+"""`prune` and `uninstall`: delete only what our own records name."""
+
+import contextlib
+import pwd
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from . import records
+from .commands import run
+from .host.root import Root
+from .host.system import read_packages
+from .layout import Layout, ServiceFolder
+from .models import store
+from .release import history
+from .release.runtimes import runtime_for
+from .sizes import size_text
+from .stored import Model, Release, State
+
+
+@dataclass
+class Cleanup:
+    """What would go, worked out first so that it can be shown without being done."""
+
+    removals: list[tuple[str, Callable[[], object]]] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+
+    def delete(self, label: str, path: Path) -> None:
+        self.removals.append((label, partial(_delete, path)))
+
+    def carry_out(self) -> None:
+        for _, remove in self.removals:
+            remove()
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _remove_service(folder: ServiceFolder) -> None:
+    runtime_for(folder, history.release_at(folder.current)).remove()
+    shutil.rmtree(folder.path)
+
+
+def _remove_user(name: str) -> None:
+    with contextlib.suppress(KeyError):
+        pwd.getpwnam(name)
+        run("userdel", name)
+
+
+def _releases_in_use(folder: ServiceFolder) -> list[Release]:
+    return list(filter(None, map(history.release_at, (folder.current, folder.previous))))
+
+
+def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collection[str]) -> None:
+    for folder in folders:
+        cleanup.removals.append((f"service {folder.name}", partial(_remove_service, folder)))
+        release = history.release_at(folder.current)
+        if release and release.runtime == "none" and (pid := runtime_for(folder, release).observe().pid):
+            cleanup.kept.append(f"process {pid}, which you started from {folder.name}'s script")
+    cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users]
+
+
+def _add_models(cleanup: Cleanup, state: State, in_use: list[Model], *, remove: bool) -> None:
+    # Resolved, since a service may name one of our downloads by its path.
+    needed = {path.resolve().parent for model in in_use for path in model.paths}
+    for model in store.stored_models(map(Path, state.model_folders)):
+        if Path(model.folder) in needed:
+            continue
+        label = f"model {model.label} ({size_text(model.size)}) in {model.folder}"
+        if remove:
+            cleanup.removals.append((label, partial(store.remove, model)))
+        else:
+            cleanup.kept.append(f"{label}; --models removes it")
+
+
+def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool) -> Cleanup:
+    cleanup = Cleanup()
+    folders = history.service_folders(layout)
+    staying = [folder for folder in folders if folder.name in wanted]
+    in_use = [release for folder in staying for release in _releases_in_use(folder)]
+    users = {release.user for release in in_use}
+    idle_users = [user for user in state.users if user not in users]
+    _add_services(cleanup, [folder for folder in folders if folder not in staying], idle_users)
+    if idle_users:
+        remaining = replace(state, users=sorted(set(state.users) - set(idle_users)))
+        cleanup.removals.append(("", partial(records.save, layout.state, remaining)))
+    for label, path in _unused_paths(layout, staying, in_use):
+        cleanup.delete(label, path)
+    _add_models(cleanup, state, [release.model for release in in_use], remove=models)
+    return cleanup
+
+
+def _unused_paths(
+    layout: Layout, services: list[ServiceFolder], in_use: list[Release]
+) -> Iterator[tuple[str, Path]]:
+    releases, builds = {release.id for release in in_use}, {release.build for release in in_use}
+    for folder in services:
+        for path in sorted(folder.releases.iterdir()):
+            if path.name not in releases:
+                yield f"release {path.name} of {folder.name}", path
+    for path in sorted([*layout.builds.glob("*"), *layout.logs.glob("*")]):
+        if path.name.partition(".")[0] not in builds:
+            yield f"build {path.name}" if path.is_dir() else "", path
+    for path in [*layout.uploads.glob("*"), *layout.work.glob("*/tree")]:
+        yield f"unfinished work {path}", path
+
+
+def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
+    cleanup = Cleanup()
+    _add_services(cleanup, history.service_folders(layout), state.users)
+    _add_models(cleanup, state, [], remove=models)
+    cleanup.removals.append((f"builds and logs in {layout.prefix}", partial(_vacate, layout, state)))
+    if packages := sorted(set(state.packages) & set(read_packages(Root(Path("/"))) or [])):
+        cleanup.kept.append(f"packages, which others may need; to remove: apt-get purge {' '.join(packages)}")
+    return cleanup
+
+
+def _vacate(layout: Layout, state: State) -> None:
+    for path in [*layout.folders, layout.lock]:
+        _delete(path)
+    # While models stay, so does the record that lets a later uninstall find them.
+    if store.stored_models(map(Path, state.model_folders)):
+        records.save(layout.state, replace(state, users=[]))
+        return
+    layout.state.unlink()
+    for folder in sorted(state.folders, reverse=True):
+        with contextlib.suppress(OSError):  # not empty
+            Path(folder).rmdir()

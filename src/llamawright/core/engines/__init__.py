@@ -1,0 +1,5 @@
+"""One file for each engine."""
+
+from .llama_cpp import LLAMA_CPP
+
+ENGINES = {engine.name: engine for engine in [LLAMA_CPP]}

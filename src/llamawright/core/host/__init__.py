@@ -1,0 +1,1 @@
+"""Observe: read a machine into a `Host`."""

@@ -1,0 +1,81 @@
+"""The one probe."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import concerning
+from ..layout import Layout
+from ..records import plain, typed
+from . import network
+from .facts import Folder, Host
+from .hardware import read_cpu, read_memory
+from .managed import read_managed
+from .paths import read_folder, read_own_model
+from .root import Root
+from .system import read_packages, read_system, read_users
+
+SYSTEM_PREFIX = "/opt/llamawright"
+USER_PREFIX = "~/.local/share/llamawright"
+
+
+@dataclass(frozen=True)
+class Questions:
+    """The places that the settings make worth looking at."""
+
+    prefix: str | None
+    models_dir: str | None
+    uses_systemd: bool
+    model_paths: list[str]
+    addresses: list[str]
+    ports: list[int]
+
+
+def answer(questions: dict[str, Any]) -> dict[str, Any]:
+    """The probe of this machine, for its module."""
+    try:
+        return {"host": plain(probe(Root(Path("/")), typed(Questions, questions)))}
+    except PermissionError as error:
+        return {"denied": str(error)}
+
+
+def probe(root: Root, questions: Questions) -> Host:
+    prefix = questions.prefix or SYSTEM_PREFIX
+    host = Host(
+        system=read_system(root),
+        cpu=read_cpu(root),
+        memory=read_memory(root),
+        prefix=Folder(prefix),
+        models_folder=Folder(questions.models_dir or str(Layout(prefix).default_models)),
+        system_folder=Folder("/usr"),
+        packages=read_packages(root),
+        users=read_users(root),
+    )
+    return _add_live_facts(host, root, questions) if root.is_live else host
+
+
+def _add_live_facts(host: Host, root: Root, questions: Questions) -> Host:
+    is_root = os.geteuid() == 0
+    default_prefix = SYSTEM_PREFIX if is_root or questions.uses_systemd else USER_PREFIX
+    with concerning("llama_prefix"):
+        prefix = read_folder(questions.prefix or default_prefix)
+    layout = Layout(prefix.path)
+    with concerning("llama_models_dir"):
+        models_folder = read_folder(questions.models_dir or str(layout.default_models))
+    managed = read_managed(layout, Path(models_folder.path))
+    in_use = [service.current.model for service in managed.services.values() if service.current]
+    own_models = {path: read_own_model(path, in_use) for path in questions.model_paths}
+    our_ports = {service.port: name for name, service in managed.services.items() if service.port}
+    return dataclasses.replace(
+        host,
+        prefix=prefix,
+        models_folder=models_folder,
+        system_folder=read_folder("/usr"),
+        is_root=is_root,
+        addresses=list(filter(network.has_address, questions.addresses)),
+        listeners=network.read_listeners(root, questions.ports, our_ports),
+        own_models={path: model for path, model in own_models.items() if model},
+        managed=managed,
+    )

@@ -1,0 +1,78 @@
+"""Fetching over HTTP with nothing but the standard library."""
+
+import base64
+import hashlib
+import http.client
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import quote, unquote, urlsplit
+
+from .errors import Failure
+from .sizes import MIB
+from .urls import without_secrets
+
+NETWORK_ERRORS = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError)
+ATTEMPTS_WITHOUT_PROGRESS = 4
+
+
+class _KeepCredentialsAtHome(urllib.request.HTTPRedirectHandler):
+    """The hub redirects to a CDN, which must not see the token."""
+
+    def redirect_request(self, req: urllib.request.Request, *rest: Any) -> urllib.request.Request | None:
+        onward = super().redirect_request(req, *rest)
+        if onward is not None and urlsplit(onward.full_url)[:2] != urlsplit(req.full_url)[:2]:
+            onward.remove_header("Authorization")
+        return onward
+
+
+def open_url(url: str, token: str | None = None, start: int = 0) -> http.client.HTTPResponse:
+    parts = urlsplit(url)
+    headers = {"User-Agent": "llamawright"}
+    if parts.username:
+        login = unquote(f"{parts.username}:{parts.password or ''}").encode()
+        headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+    if token:
+        headers["Authorization"] = f"Bearer {token}"
+    if start:
+        headers["Range"] = f"bytes={start}-"
+    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+    request = urllib.request.Request(quote(bare, safe="%/:=&?~+!$,;'@()*[]"), headers=headers)
+    response = urllib.request.build_opener(_KeepCredentialsAtHome).open(request, timeout=30)
+    return cast(http.client.HTTPResponse, response)
+
+
+def download(url: str, token: str | None, partial: Path, report: Callable[[int], None]) -> str:
+    """Complete a partial file, going on after broken connections. Returns its SHA-256."""
+    partial.touch()
+    with partial.open("r+b") as file:
+        checksum = hashlib.file_digest(file, "sha256")
+        failures = 0
+        furthest = file.tell()
+        while True:
+            try:
+                with open_url(url, token, file.tell()) as response:
+                    if response.status != http.HTTPStatus.PARTIAL_CONTENT:
+                        file.truncate(file.seek(0))
+                        checksum = hashlib.sha256()
+                    while chunk := response.read1(MIB):
+                        file.write(chunk)
+                        checksum.update(chunk)
+                        report(file.tell())
+                    if response.length:
+                        raise ConnectionError("the connection closed early")
+                return checksum.hexdigest()
+            except NETWORK_ERRORS as error:
+                status = error.code if isinstance(error, urllib.error.HTTPError) else None
+                if status == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and file.tell():
+                    return checksum.hexdigest()  # it was all here already
+                failures = 1 if file.tell() > furthest else failures + 1
+                furthest = max(furthest, file.tell())
+                if failures >= ATTEMPTS_WITHOUT_PROGRESS or status in {400, 401, 403, 404, 410}:
+                    raise Failure(
+                        f"cannot download {without_secrets(url)}: {error}. Run this again to resume."
+                    ) from error
+                time.sleep(2**failures / 4)

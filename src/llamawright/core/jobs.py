@@ -1,0 +1,128 @@
+"""Work that goes on when the controller goes away, and the lock that lets one piece of it run at a time."""
+
+import contextlib
+import errno
+import fcntl
+import json
+import os
+import secrets
+import signal
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from .errors import BadInput, Failure
+from .layout import Layout
+
+Result = dict[str, Any]
+
+
+class Progress:
+    """Tells whoever waits for a job how far it is."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.label = ""
+        self.reported_at = 0.0
+
+    def report(self, label: str, done: int = 0, total: int | None = None, unit: str = "") -> None:
+        if label != self.label or time.monotonic() - self.reported_at > 0.25:
+            self.label, self.reported_at = label, time.monotonic()
+            self.publish({"progress": {"label": label, "done": done, "total": total, "unit": unit}})
+
+    def publish(self, news: Result) -> None:
+        if self.path:
+            with contextlib.suppress(OSError):  # a full disk must not stop a release from being restored
+                draft = self.path.with_suffix(".draft")
+                draft.write_text(json.dumps({"pid": os.getpid(), **news}), encoding="utf-8")
+                draft.replace(self.path)
+
+
+def outcome_of(work: Callable[[], Result]) -> Result:
+    """The work's result, or its failure in the form that Ansible and our output expect."""
+    try:
+        return work()
+    except OSError as error:
+        failure = Failure(str(error))
+        if error.errno in {errno.ENOSPC, errno.EDQUOT}:
+            failure = BadInput(
+                f"the disk is full ({error}). Free some space, or move llama_prefix or llama_models_dir."
+            )
+    except Failure as error:
+        failure = error
+    return {"failed": True, "msg": str(failure), "exit_status": failure.exit_status}
+
+
+def _try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def host_lock(layout: Layout, purpose: str, progress: Progress) -> Iterator[None]:
+    """Wait for the host's lock. The kernel releases it when its holder dies."""
+    with layout.lock.open("a+", encoding="utf-8") as lock:
+        while not _try_lock(lock):
+            if progress.path is None:
+                raise Failure(f"busy with {layout.lock.read_text()}. Wait for that, then run this again.")
+            progress.report(f"Waiting for {layout.lock.read_text()}")
+            time.sleep(0.2)
+        lock.truncate(0)
+        with contextlib.suppress(OSError):
+            os.write(lock.fileno(), f"{purpose} (process {os.getpid()})".encode())
+        yield
+
+
+def start(layout: Layout, work: Callable[[Progress], Result]) -> str:
+    """Run `work` in a process of its own, detached from this session. Returns the name to wait on."""
+    job = layout.jobs / secrets.token_hex(6)
+    with job.with_suffix(".alive").open("w", encoding="utf-8") as alive:
+        _try_lock(alive)  # inherited by the fork, and so held for exactly as long as the job lives
+        if os.fork() == 0:
+            try:
+                _run_detached(work, Progress(job.with_suffix(".json")))
+            finally:
+                os._exit(0)
+    return str(job)
+
+
+def _run_detached(work: Callable[[Progress], Result], progress: Progress) -> None:
+    os.setsid()
+    os.chdir("/")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in range(3):
+        os.dup2(nowhere, stream)
+
+    def stop(*_: object) -> None:
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        result = outcome_of(lambda: work(progress))
+    except KeyboardInterrupt:
+        result = {"failed": True, "msg": "the work was stopped on the host. Run this again to finish it."}
+    except Exception:
+        result = {"failed": True, "msg": f"a fault in llamawright:\n{traceback.format_exc()}"}
+    progress.publish({"result": result})
+
+
+def wait(job: str, seconds: float) -> Result:
+    """The job's result if it ends in time, and else its progress."""
+    alive, news_file = Path(job).with_suffix(".alive"), Path(job).with_suffix(".json")
+    deadline = time.monotonic() + seconds
+    with alive.open(encoding="utf-8") as file:
+        while not (ended := _try_lock(file)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+    news: Result = json.loads(news_file.read_bytes()) if news_file.exists() else {}
+    if not ended:
+        return {"job": job, **news}
+    for path in (alive, news_file):
+        path.unlink(missing_ok=True)
+    if "result" not in news:
+        raise Failure("the work was killed on the host, or its disk is full. Run this again to finish it.")
+    return dict(news["result"])

@@ -1,0 +1,76 @@
+"""Where everything lives on a host."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+UNIT_FOLDER = Path("/etc/systemd/system")
+
+
+def unit_name(service: str) -> str:
+    return f"llamawright-{service}.service"
+
+
+@dataclass(frozen=True)
+class ServiceFolder:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def key(self) -> Path:
+        return self.path / "api-key"
+
+    @property
+    def releases(self) -> Path:
+        return self.path / "releases"
+
+    @property
+    def current(self) -> Path:
+        return self.path / "current"
+
+    @property
+    def previous(self) -> Path:
+        return self.path / "previous"
+
+    @property
+    def script(self) -> Path:
+        return self.current / "run"
+
+    @property
+    def failed_attempt(self) -> Path:
+        return self.path / "failed.json"
+
+    @property
+    def check_log(self) -> Path:
+        return self.path / "check.log"
+
+
+class Layout:
+    def __init__(self, prefix: str | Path) -> None:
+        self.prefix = Path(prefix)
+        self.state = self.prefix / "llamawright.json"
+        self.lock = self.prefix / "llamawright.lock"
+        self.builds = self.prefix / "builds"
+        self.jobs = self.prefix / "jobs"
+        self.logs = self.prefix / "logs"
+        self.services = self.prefix / "services"
+        self.uploads = self.prefix / "uploads"
+        self.work = self.prefix / "work"
+        # Not among `folders`: users may keep their own files there.
+        self.default_models = self.prefix / "models"
+
+    @property
+    def folders(self) -> list[Path]:
+        """The folders that hold nothing but our files."""
+        return [self.builds, self.jobs, self.logs, self.services, self.uploads, self.work]
+
+    def service(self, name: str) -> ServiceFolder:
+        return ServiceFolder(self.services / name)
+
+    def build_archive(self, build_id: str) -> Path:
+        return self.builds / f"{build_id}.tar.gz"
+
+    def server(self, build_id: str) -> Path:
+        return self.builds / build_id / "llama-server"

@@ -1,0 +1,1 @@
+"""Model files: their headers, their names, and the copies that we keep."""

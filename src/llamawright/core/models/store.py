@@ -1,0 +1,89 @@
+"""The models that we downloaded or copied. Each has a folder, with a record that lists its files."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from .. import records
+from ..errors import BadInput, Failure
+from ..http import download
+from ..jobs import Progress
+from ..stored import MODEL_RECORD, Model, ModelFile
+from .gguf import read_header
+
+
+def partial_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.partial")
+
+
+def stored_models(folders: Iterable[Path]) -> list[Model]:
+    found = (records.load(Model, record) for folder in folders for record in folder.glob(f"*/{MODEL_RECORD}"))
+    return [model for model in found if model]
+
+
+def is_whole(path: Path, file: ModelFile) -> bool:
+    return path.is_file() and path.stat().st_size == file.size
+
+
+def bytes_present(path: Path, file: ModelFile) -> int:
+    if is_whole(path, file):
+        return file.size
+    return min(file.size, partial_path(path).stat().st_size) if partial_path(path).is_file() else 0
+
+
+def reserve(model: Model) -> list[int]:
+    """Record a model before its first byte arrives. Returns how much of each file is here."""
+    Path(model.folder).mkdir(exist_ok=True)
+    records.save(Path(model.folder, MODEL_RECORD), model)
+    return [bytes_present(path, file) for path, file in zip(model.paths, model.files, strict=True)]
+
+
+def download_model(model: Model, urls: list[str], token: str | None, progress: Progress) -> None:
+    reserve(model)
+    finished = 0
+
+    def report(size: int) -> None:
+        progress.report(f"Downloading {model.label}", finished + size, model.size, "bytes")
+        if finished + size > model.size:
+            raise BadInput(f"{model.label} has grown since it was looked up. Run this again.")
+
+    for path, file, url in zip(model.paths, model.files, urls, strict=True):
+        if not is_whole(path, file):
+            _accept(path, file, download(url, token, partial_path(path), report), file.sha256)
+        finished += file.size
+
+
+def accept_copy(model: Model, checksums: list[str], progress: Progress) -> None:
+    """Check what the controller copied here against the controller's checksums."""
+    progress.report(f"Checking {model.label}")
+    for path, file, checksum in zip(model.paths, model.files, checksums, strict=True):
+        if not is_whole(path, file):
+            _accept(path, file, records.sha256_of(partial_path(path)), checksum)
+
+
+def _accept(path: Path, file: ModelFile, checksum: str, expected: str | None) -> None:
+    partial = partial_path(path)
+    try:
+        if expected not in {None, checksum}:
+            raise Failure(
+                f"{path.name} arrived with SHA-256 {checksum}, not {expected}, and was discarded. "
+                "Check the source, then run this again."
+            )
+        if not is_whole(partial, file):
+            raise BadInput(f"{path.name} changed while it was fetched. Run this again.")
+        with partial.open("rb") as stream:
+            read_header(stream, file.size, path.name)
+            os.fsync(stream.fileno())
+    except Failure:
+        partial.unlink()
+        raise
+    partial.chmod(0o644)
+    partial.replace(path)
+
+
+def remove(model: Model) -> None:
+    for path in [*model.paths, *map(partial_path, model.paths), Path(model.folder, MODEL_RECORD)]:
+        path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # the user may have put something there
+        Path(model.folder).rmdir()

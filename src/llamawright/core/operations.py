@@ -1,0 +1,154 @@
+"""Everything that the controller can ask a host to do."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import cleanup, jobs, records
+from .build import archive, compile
+from .errors import BadInput, Failure
+from .jobs import Progress, Result
+from .layout import Layout, ServiceFolder
+from .models import store
+from .plan.types import PlannedBuild
+from .release import history
+from .release.runtimes import runtime_for
+from .release.script import last_lines
+from .release.switch import switch
+from .stored import Model, Release, State
+
+Request = dict[str, Any]
+
+
+def claim(layout: Layout, request: Request) -> Result:
+    """Make our folders, and note what is about to be added, before it is."""
+    wanted = records.typed(State, request["additions"])
+    folders = [layout.prefix, *map(Path, wanted.model_folders)]
+    created = {str(path) for folder in folders for path in (folder, *folder.parents) if not path.exists()}
+    layout.prefix.mkdir(parents=True, exist_ok=True)
+    old = records.load(State, layout.state) or State()
+    new = State(
+        users=sorted({*old.users, *wanted.users}),
+        packages=sorted({*old.packages, *wanted.packages}),
+        folders=sorted({*old.folders, *created}),
+        model_folders=sorted({*old.model_folders, *wanted.model_folders}),
+    )
+    if changed := new != old or not layout.state.exists():
+        records.save(layout.state, new)
+    for folder in [*folders, *layout.folders]:
+        folder.mkdir(parents=True, exist_ok=True)
+    return {"changed": changed}
+
+
+def reserve_model(_: Layout, request: Request) -> Result:
+    return {"present": store.reserve(records.typed(Model, request["model"]))}
+
+
+def logs(layout: Layout, request: Request) -> Result:
+    if request.get("build"):
+        newest = sorted(layout.logs.glob("*.log"), key=lambda path: path.stat().st_mtime)[-1:]
+        return {"lines": [line for path in newest for line in last_lines(path, request["lines"])]}
+    folder = layout.service(request["service"])
+    runtime = runtime_for(folder, history.release_at(folder.current))
+    lines, cursor = runtime.log(request["lines"], request.get("cursor"))
+    return {"lines": lines, "cursor": cursor}
+
+
+def prune(layout: Layout, request: Request) -> Result:
+    return _clean(
+        layout, request, lambda state: cleanup.prune(layout, state, request["keep"], models=request["models"])
+    )
+
+
+def uninstall(layout: Layout, request: Request) -> Result:
+    return _clean(layout, request, lambda state: cleanup.uninstall(layout, state, models=request["models"]))
+
+
+def _clean(layout: Layout, request: Request, work_out: Callable[[State], cleanup.Cleanup]) -> Result:
+    if (state := records.load(State, layout.state)) is None:
+        found = cleanup.Cleanup()
+    elif request["check"]:
+        found = work_out(state)
+    else:
+        with jobs.host_lock(layout, "a clean-up", Progress()):
+            (found := work_out(state)).carry_out()
+    removed = [label for label, _ in found.removals if label]
+    return {"changed": bool(removed), "removed": removed, "kept": found.kept}
+
+
+def build(layout: Layout, request: Request, progress: Progress) -> Result:
+    planned = records.typed(PlannedBuild, request["build"])
+    upload = layout.uploads / request["upload"]
+    built = archive.installed_builds(layout).get(planned.id)
+    changed = built is None
+    if built is None:
+        if records.sha256_of(upload) != upload.name:
+            upload.unlink()
+            raise Failure("the copy from the controller arrived damaged. Run this again.")
+        if planned.compile:
+            compile.compile_archive(layout, planned, upload, request["version_args"], progress)
+        else:
+            upload.replace(layout.build_archive(planned.id))
+        built = archive.install(layout, planned.id)
+    upload.unlink(missing_ok=True)
+    checksum = records.sha256_of(layout.build_archive(planned.id))
+    return {"changed": changed, "build": records.plain(built), "sha256": checksum}
+
+
+def fetch(_: Layout, request: Request, progress: Progress) -> Result:
+    model = records.typed(Model, request["model"])
+    if "urls" in request:
+        store.download_model(model, request["urls"], request["token"], progress)
+    else:
+        store.accept_copy(model, request["checksums"], progress)
+    return {"changed": True}
+
+
+def _switch(folder: ServiceFolder, release: Release, progress: Progress, *, restart: bool = False) -> Result:
+    answer = switch(folder, release, progress, restart=restart)
+    return {"changed": True, "release": records.plain(release), "answer": records.plain(answer)}
+
+
+def deploy(layout: Layout, request: Request, progress: Progress) -> Result:
+    release = records.typed(Release, request["release"])
+    return _switch(layout.service(release.service), release, progress)
+
+
+def rollback(layout: Layout, request: Request, progress: Progress) -> Result:
+    folder = layout.service(request["service"])
+    if (previous := history.release_at(folder.previous)) is None:
+        raise BadInput(f"{folder.name} has no previous release to go back to.")
+    return _switch(folder, previous, progress)
+
+
+def control(layout: Layout, request: Request, progress: Progress) -> Result:
+    folder = layout.service(request["service"])
+    if (current := history.release_at(folder.current)) is None:
+        raise BadInput(f"{folder.name} has no working release yet. Run `up`.")
+    if current.runtime == "none":
+        raise BadInput(f"{folder.name} has runtime none, so you start and stop it yourself: {folder.script}")
+    if request["verb"] != "stop":
+        return _switch(folder, current, progress, restart=request["verb"] == "restart")
+    runtime_for(folder, current).stop()
+    return {"changed": True}
+
+
+_AT_ONCE = {work.__name__: work for work in (claim, reserve_model, logs, prune, uninstall)}
+_DETACHED = {work.__name__: work for work in (build, fetch, deploy, rollback, control)}
+NAMES = [*_AT_ONCE, *_DETACHED]
+
+
+def perform(name: str, prefix: str, request: Request, secrets: str, wait: float) -> Result:
+    """The operation's result or, if it is still going after `wait` seconds, the job to wait on."""
+    os.umask(0o022)
+    layout, request = Layout(prefix), request | json.loads(secrets)
+    if name in _AT_ONCE:
+        return _AT_ONCE[name](layout, request)
+
+    def work(progress: Progress) -> Result:
+        with jobs.host_lock(layout, f"another run's {name}", progress):
+            return _DETACHED[name](layout, request, progress)
+
+    return jobs.wait(jobs.start(layout, work), wait)

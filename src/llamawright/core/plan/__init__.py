@@ -1,0 +1,1 @@
+"""Decide: pure functions from a `Host` and settings to a `Plan`."""

@@ -1,0 +1,34 @@
+"""Whether a service differs from its planned release, and how."""
+
+from ..host.facts import Deployed
+from ..stored import Release
+
+
+def why_restart(deployed: Deployed | None, release: Release) -> str | None:
+    if deployed is None or (old := deployed.current) is None:
+        return "it is new"
+    if old.id != release.id:
+        parts = {
+            "build": old.build != release.build,
+            "model": old.model != release.model,
+            "runtime": old.runtime != release.runtime,
+        }
+        return f"its {' and '.join(name for name, differs in parts.items() if differs) or 'settings'} changed"
+    if deployed.launcher != release.launcher:
+        return f"its {'script' if release.runtime == 'none' else 'unit'} was edited or removed"
+    if not deployed.has_key:
+        return "its key is gone"
+    if deployed.state in {"stopped", "failed"}:
+        return f"it has {deployed.state}"
+    if deployed.stale and release.runtime != "none":
+        return "it runs something other than its current release"
+    return None
+
+
+def why_switch(deployed: Deployed | None, release: Release) -> str | None:
+    """Some differences are mended without a restart."""
+    if (reason := why_restart(deployed, release)) or deployed is None:
+        return reason
+    if not deployed.enabled:
+        return "it would not start at boot"
+    return "it is not ready yet" if deployed.state == "loading" and release.runtime != "none" else None

@@ -1,0 +1,85 @@
+"""What stops a plan before anything changes. An unknown never does."""
+
+import ipaddress
+from collections import defaultdict
+
+from ..backends import BACKENDS
+from ..errors import BadInput
+from ..host.facts import Host, System
+from ..layout import unit_name
+from ..settings import Service, Settings
+from ..sizes import MIB, size_text
+from .types import Work
+
+# Proxmox VE 8 and 9 call themselves Debian 12 and 13.
+SUPPORTED = {"debian": ["12", "13"], "ubuntu": ["24.04", "26.04"]}
+SPARE_DISK = 100 * MIB
+TOOLCHAIN_DISK = 600 * MIB
+
+
+def check_system(system: System, settings: Settings) -> None:
+    if system.id is not None and system.version not in SUPPORTED.get(system.id, []):
+        is_relative = bool(SUPPORTED.keys() & {system.id, *system.relatives})
+        if not (is_relative and settings.allow_untested_os):
+            way_out = "Set llama_allow_untested_os: true to try it anyway."
+            way_out = way_out if is_relative else "llama_allow_untested_os covers only their relatives."
+            raise BadInput(
+                f"{system.name} is not supported. Use Debian 12 or 13, Ubuntu 24.04 or 26.04, "
+                f"or Proxmox VE 8 or 9. {way_out}"
+            )
+    if system.has_systemd is False and settings.uses_systemd:
+        raise BadInput("llama_runtime: systemd is not running on this host. Use runtime none.")
+
+
+def check_host(host: Host, settings: Settings) -> None:
+    check_system(host.system, settings)
+    if host.cpu.architecture not in {None, "x86_64", "aarch64"}:
+        raise BadInput(f"{host.cpu.architecture} CPUs are not supported. Use an x86-64 or 64-bit Arm host.")
+    if host.managed.in_the_way:
+        raise BadInput(
+            f"llama_prefix: {host.managed.in_the_way[0]} is there already, and llamawright did not make it. "
+            "Choose a new or empty folder."
+        )
+
+
+def check_place(host: Host, service: Service) -> None:
+    """The service's unit, address and port must be free, or its own."""
+    deployed = host.managed.services.get(service.name)
+    if service.runtime == "systemd" and unit_name(service.name) in host.managed.units and not deployed:
+        raise BadInput(
+            f"llama_prefix: {unit_name(service.name)} exists, but not from {host.prefix.path}. "
+            "Uninstall it with the prefix that it came from, or give this service another name."
+        )
+    if host.addresses is not None and service.listen not in host.addresses:
+        raise BadInput(
+            f"{service.setting('listen')}: this host has no address {service.listen}. See `ip addr`."
+        )
+    for listener in host.listeners:
+        overlaps = listener.address == service.listen or ipaddress.ip_address(listener.address).is_unspecified
+        if listener.port == service.port and overlaps and listener.service != service.name:
+            holder, fix = listener.program or "another program", "Stop that"
+            if listener.service:
+                holder, fix = f"the service {listener.service}", "`stop` or `prune` that first"
+            raise BadInput(
+                f"{service.setting('port')}: port {service.port} is in use by {holder}. "
+                f"{fix}, or choose another port."
+            )
+
+
+def check_disks(host: Host, settings: Settings, work: Work) -> None:
+    compiles = [BACKENDS[build.backend].build_disk for build in work.builds if build.compile]
+    needs = [
+        ("llama_prefix", host.prefix, max(compiles, default=0) + SPARE_DISK * len(work.builds)),
+        ("llama_models_dir", host.models_folder, sum(model.missing for model in work.models)),
+        ("packages", host.system_folder, TOOLCHAIN_DISK if "g++" in work.packages else 0),
+    ]
+    on_disk: dict[int | None, int] = defaultdict(lambda: SPARE_DISK)
+    for setting, folder, size in needs:
+        on_disk[folder.device] += size
+        if size and folder.writable is False and not settings.uses_systemd and setting != "packages":
+            raise BadInput(f"{setting}: you cannot write to {folder.path}. Choose a folder of your own.")
+        if size and folder.free is not None and folder.free < on_disk[folder.device]:
+            raise BadInput(
+                f"{setting}: the disk of {folder.path} has {size_text(folder.free)} free, and needs "
+                f"{size_text(on_disk[folder.device])}. Free some space, or choose a folder on another disk."
+            )

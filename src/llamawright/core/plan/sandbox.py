@@ -1,0 +1,40 @@
+"""Let a sandboxed service reach its own files, wherever they are, without changing the user's folders."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import BadInput
+from ..host.facts import Host
+from ..settings import Service
+from ..stored import Model
+
+# ProtectHome=tmpfs and PrivateTmp put empty folders over these.
+_HIDDEN = ["/home", "/root", "/run/user", "/tmp", "/var/tmp"]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    covers: list[str]  # folders that the service's user cannot enter, replaced by empty ones
+    binds: list[str]  # our files, mounted back inside
+    needs: list[str]  # paths whose disks must be mounted first
+
+
+def plan_sandbox(host: Host, service: Service, installed: list[Path], model: Model) -> Sandbox:
+    closed_at = {str(path): host.prefix.closed_at for path in installed}
+    if (own := host.own_models.get(service.model)) is None:
+        closed_at |= {str(path): host.models_folder.closed_at for path in model.paths}
+    elif own.private:
+        raise BadInput(
+            f"{service.setting('model')}: the service has its own user, who cannot read the model. "
+            f"Run: chmod o+r {shlex.join(own.private)}"
+        )
+    else:
+        closed_at |= own.closed_at
+    hidden = {path for path in closed_at if any(map(Path(path).is_relative_to, _HIDDEN))}
+    blocked = {path: folder for path, folder in closed_at.items() if folder and path not in hidden}
+    return Sandbox(
+        covers=sorted(set(blocked.values())),
+        binds=sorted({*hidden, *blocked}),
+        needs=[host.prefix.path, model.folder],
+    )

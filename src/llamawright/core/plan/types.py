@@ -1,0 +1,79 @@
+"""A plan, and what goes into it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..stored import Model, Recipe, Release, Source, State
+
+# Fills in a file from templates/
+Render = Callable[[str, dict[str, object]], str]
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """What the controller found out for each service. A model is absent if it could not be looked up."""
+
+    sources: dict[str, Source]
+    models: dict[str, Model]
+    shared_builds: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Decision:
+    subject: str
+    choice: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class PlannedBuild:
+    id: str
+    engine: str
+    backend: str
+    cmake_args: list[str]
+    jobs: int
+    service: str  # the first one that needs it
+    source: Source
+    recipe: Recipe
+    needed: bool
+    compile: bool  # or else the controller has it
+
+
+@dataclass(frozen=True)
+class PlannedModel:
+    model: Model
+    service: str
+    missing: int
+
+
+@dataclass(frozen=True)
+class PlannedService:
+    argv: list[str]
+    env: dict[str, str]
+    cpus: str
+    release: Release
+    change: str | None  # why it must be switched
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the roles have to do."""
+
+    additions: State
+    packages: list[str]
+    users: list[str]
+    builds: list[PlannedBuild]
+    models: list[PlannedModel]
+    switches: list[Release]
+
+
+@dataclass(frozen=True)
+class Plan:
+    prefix: str
+    builds: list[PlannedBuild]
+    services: dict[str, PlannedService]
+    work: Work
+    steps: list[str]  # the work, in words
+    decisions: list[Decision]
+    notes: list[str]

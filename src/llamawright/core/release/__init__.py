@@ -1,0 +1,1 @@
+"""Start a release, check it, and go back if it fails."""

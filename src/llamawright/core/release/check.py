@@ -1,0 +1,73 @@
+"""Believe the running server: it must refuse a stranger, and answer a real question."""
+
+import http.client
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from ..errors import Failure
+from ..sizes import MIB
+
+QUESTION = "What is the capital of France?"
+SLOWEST_DISK = 20 * MIB  # bytes a second
+_NO_ANSWER = (OSError, http.client.HTTPException)
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    tokens_per_second: float | None
+
+
+def _request(url: str, timeout: float, body: object = None, key: str | None = None) -> tuple[int, bytes]:
+    # Not urllib, which would send this through the user's proxy.
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout)
+    headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})}
+    try:
+        connection.request("POST" if body else "GET", urlsplit(url).path, body and json.dumps(body), headers)  # type: ignore[arg-type]
+        response = connection.getresponse()
+        return response.status, response.read(MIB)
+    finally:
+        connection.close()
+
+
+def is_ready(url: str) -> bool:
+    try:
+        return _request(f"{url}/health", timeout=2)[0] == http.HTTPStatus.OK
+    except _NO_ANSWER:
+        return False
+
+
+def verify(url: str, key: str | None, model_size: int, is_alive: Callable[[], bool]) -> Answer:
+    patience = 120 + model_size // SLOWEST_DISK
+    deadline = time.monotonic() + patience
+    while not is_ready(url):
+        if not is_alive():
+            raise Failure("the server exited before it was ready")
+        if time.monotonic() > deadline:
+            raise Failure(f"the server was not ready after {patience} s")
+        time.sleep(0.05)
+    try:
+        return _ask(f"{url}/v1/chat/completions", key, patience)
+    except _NO_ANSWER as error:
+        raise Failure(f"the server did not answer a question ({error})") from error
+
+
+def _ask(url: str, key: str | None, timeout: float) -> Answer:
+    question = {"messages": [{"role": "user", "content": QUESTION}], "max_tokens": 16, "temperature": 0}
+    if _request(url, timeout, question)[0] != http.HTTPStatus.UNAUTHORIZED:
+        raise Failure("the server took a request that had no key")
+    status, body = _request(url, timeout, question, key)
+    try:
+        reply = json.loads(body)
+        message = reply["choices"][0]["message"]
+        # A reasoning model spends its first tokens on thinking.
+        text = (message.get("content") or message.get("reasoning_content") or "").strip()
+    except (ValueError, LookupError, TypeError) as error:
+        raise Failure(f"the server answered {status}: {body[:500].decode(errors='replace')}") from error
+    if not text:
+        raise Failure("the server's answer to a question was empty")
+    return Answer(QUESTION, text, reply.get("timings", {}).get("predicted_per_second"))

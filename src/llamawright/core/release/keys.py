@@ -1,0 +1,23 @@
+"""A service's API key. It is made on the host, and never leaves it."""
+
+import os
+import pwd
+import secrets
+
+from .. import records
+from ..layout import ServiceFolder
+
+
+def read_key(folder: ServiceFolder) -> str | None:
+    """The first key in the file. The engine skips comments, and asks for no key if none is left."""
+    lines = folder.key.read_text(encoding="utf-8").splitlines() if folder.key.exists() else []
+    return next((line for line in lines if line and not line.startswith("#")), None)
+
+
+def ensure_key(folder: ServiceFolder, reader: str | None) -> None:
+    """Keep the key, or make one. The service's user may read it, but not change it."""
+    if read_key(folder) is None:
+        records.write_file(folder.key, f"sk-{secrets.token_hex(24)}\n", 0o600)
+    if reader:
+        os.chown(folder.key, 0, pwd.getpwnam(reader).pw_gid)
+    folder.key.chmod(0o640 if reader else 0o600)

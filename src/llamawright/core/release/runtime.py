@@ -1,0 +1,80 @@
+"""What a way of running a service must offer."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import Failure
+from ..layout import ServiceFolder
+from ..stored import Release
+from . import check
+from .keys import read_key
+
+LINES_AFTER_FAILURE = 15
+
+
+@dataclass(frozen=True)
+class Running:
+    state: str  # running, stopped, failed or installed
+    launcher: str | None
+    pid: int | None
+    enabled: bool
+
+    @property
+    def argv(self) -> list[str]:
+        return command_line(self.pid) if self.pid else []
+
+    @property
+    def port(self) -> int | None:
+        ports = [value for flag, value in itertools.pairwise(self.argv) if flag == "--port"]
+        return int(ports[-1]) if ports and ports[-1].isdecimal() else None
+
+
+def command_line(pid: int) -> list[str]:
+    """Empty once the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
+    except OSError:
+        return []
+
+
+def text_or_none(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else None
+
+
+class Runtime(ABC):
+    def __init__(self, folder: ServiceFolder) -> None:
+        self.folder = folder
+
+    @abstractmethod
+    def observe(self) -> Running: ...
+
+    @abstractmethod
+    def install(self, release: Release) -> None:
+        """Put the release's launcher in place, and start nothing."""
+
+    @abstractmethod
+    def start(self, release: Release, *, restart: bool) -> check.Answer:
+        """Start the installed release and check it. Raises Failure, with its log, if it does not serve."""
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Stop the service, and take away all that `install` put outside its folder."""
+
+    @abstractmethod
+    def log(self, lines: int, cursor: str | None = None) -> tuple[list[str], str | None]:
+        """The last lines, or those after `cursor`, and the cursor for the next call."""
+
+    def _verify(
+        self, release: Release, url: str, is_alive: Callable[[], bool], log: Callable[[], list[str]]
+    ) -> check.Answer:
+        try:
+            return check.verify(url, read_key(self.folder), release.model.size, is_alive)
+        except Failure as error:
+            lines = "".join(f"\n  | {line[:300]}" for line in log() if line.strip())
+            raise Failure(f"{error}.{lines}") from error

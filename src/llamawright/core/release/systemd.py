@@ -1,0 +1,80 @@
+"""A service as a systemd unit."""
+
+import os
+import time
+from pathlib import Path
+
+from .. import records
+from ..commands import run
+from ..layout import UNIT_FOLDER, ServiceFolder, unit_name
+from ..stored import Release
+from .check import Answer
+from .runtime import LINES_AFTER_FAILURE, Running, Runtime, command_line, text_or_none
+
+_CURSOR = "-- cursor: "
+
+
+class Systemd(Runtime):
+    def __init__(self, folder: ServiceFolder) -> None:
+        super().__init__(folder)
+        self.unit = unit_name(folder.name)
+        self.unit_file: Path = UNIT_FOLDER / self.unit
+
+    def is_installed_from_here(self) -> bool:
+        """Another prefix on this host may have a service of the same name."""
+        return f"# Folder: {self.folder.path}\n" in (text_or_none(self.unit_file) or "")
+
+    def observe(self) -> Running:
+        wanted = "--property=ActiveState,SubState,MainPID,UnitFileState"
+        answer = run("systemctl", "show", wanted, self.unit, check=os.geteuid() == 0)
+        if not answer:
+            raise PermissionError("only root can ask systemd on a host without D-Bus")
+        shown = dict(line.split("=", 1) for line in answer.splitlines())
+        state = {"inactive": "stopped", "deactivating": "stopped", "failed": "failed"}.get(
+            shown["ActiveState"]
+        )
+        return Running(
+            state="failed" if shown["SubState"].startswith("auto-restart") else state or "running",
+            launcher=text_or_none(self.unit_file),
+            pid=int(shown["MainPID"]) or None,
+            enabled=shown["UnitFileState"] == "enabled",
+        )
+
+    def install(self, release: Release) -> None:
+        if text_or_none(self.unit_file) != release.launcher:
+            records.write_file(self.unit_file, release.launcher)
+        run("systemctl", "enable", self.unit)  # reloads systemd too
+
+    def start(self, release: Release, *, restart: bool) -> Answer:
+        if restart:
+            self.stop()
+        since = f"--since=@{time.time():.6f}"
+        run("systemctl", "start", self.unit, check=False)  # the check says why, with the log
+        pid = self.observe().pid
+
+        def log() -> list[str]:
+            run("journalctl", "--sync", check=False)
+            return self._journal(since, f"--lines={LINES_AFTER_FAILURE}", "--output=cat")
+
+        return self._verify(release, release.url, lambda: bool(pid and command_line(pid)), log)
+
+    def stop(self) -> None:
+        run("systemctl", "stop", self.unit)
+        run("systemctl", "reset-failed", self.unit, check=False)
+
+    def remove(self) -> None:
+        if self.unit_file.exists() or self.observe().pid:
+            self.stop()
+            run("systemctl", "disable", self.unit, check=False)
+            self.unit_file.unlink(missing_ok=True)
+            run("systemctl", "daemon-reload")
+
+    def log(self, lines: int, cursor: str | None = None) -> tuple[list[str], str | None]:
+        start = f"--after-cursor={cursor}" if cursor else f"--lines={lines}"
+        found = self._journal(start, "--output=short-iso", "--no-hostname", "--show-cursor")
+        if found and found[-1].startswith(_CURSOR):
+            cursor = found.pop().removeprefix(_CURSOR)
+        return found, cursor
+
+    def _journal(self, *options: str) -> list[str]:
+        return run("journalctl", "--quiet", "--no-pager", f"--unit={self.unit}", *options).splitlines()

@@ -1,0 +1,109 @@
+"""Read one setting's value, in the forms that people type."""
+
+import ipaddress
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+
+from .errors import BadInput, nearest
+
+MAX_TEXT = 100_000  # Linux refuses a single argument above 128 KiB
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise BadInput(f"{value!r} is not text. Put the value in quotes.")
+    if not value.strip():
+        raise BadInput("is empty. Give a value, or remove the setting.")
+    if re.search(r"[\x00-\x1f\x7f]", value.strip()) or len(value) > 4096:
+        raise BadInput("must be one line of at most 4096 characters.")
+    return value.strip()
+
+
+def choice(names: Iterable[str]) -> Callable[[object], str]:
+    known = list(names)
+
+    def read(value: object) -> str:
+        name = str(value).strip().lower()
+        if name not in known:
+            raise BadInput(f"{value!r} is not supported. {nearest(name, known)}")
+        return name
+
+    return read
+
+
+def switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in {"true", "yes", "on", "1", "false", "no", "off", "0"}:
+        raise BadInput(f"{value!r} is neither true nor false.")
+    return word in {"true", "yes", "on", "1"}
+
+
+def number(lowest: int, highest: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        digits = str(value).strip()
+        if not re.fullmatch(r"[0-9]{1,12}", digits) or not lowest <= int(digits) <= highest:
+            raise BadInput(f"{value!r} is not a whole number from {lowest} to {highest}.")
+        return int(digits)
+
+    return read
+
+
+def tokens(value: object) -> int:
+    thousands = re.fullmatch(r"([0-9]{1,6}) ?k", str(value).strip(), re.IGNORECASE)
+    return number(256, 2**24)(int(thousands[1]) * 1024 if thousands else value)
+
+
+def cache_types(value: object) -> tuple[str, str]:
+    parts = [part.strip().lower() for part in text(value).split("/")]
+    if len(parts) > 2 or not all(parts):
+        raise BadInput(f"{value!r} is not one type (q8_0), or one for keys and one for values (q8_0/q4_0).")
+    return parts[0], parts[-1]
+
+
+def arguments(value: object) -> list[str]:
+    if isinstance(value, str):
+        try:
+            value = shlex.split(value)
+        except ValueError as error:
+            raise BadInput(f"cannot be split into arguments: {error}. Write it as a list.") from error
+    if not isinstance(value, list):
+        raise BadInput('must be a list, such as [--temp, "0.6"].')
+    for item in value:
+        # YAML reads a bare `on` as true and bare JSON as a mapping; the spelling is lost by now.
+        if isinstance(item, bool) or not isinstance(item, str | int | float):
+            raise BadInput(f"{item!r} is not text. Put that argument in quotes.")
+        if "\0" in str(item) or len(str(item).encode()) > MAX_TEXT:
+            raise BadInput(f"an argument holds a NUL, or is longer than {MAX_TEXT} bytes.")
+    return [str(item) for item in value]
+
+
+def folder(value: object) -> str:
+    path = PurePosixPath(text(value))
+    if not (path.is_absolute() or path.parts[:1] == ("~",)) or ".." in path.parts or len(path.parts) < 2:
+        raise BadInput(f"{value!r} must be a folder's full path, such as /opt/llamawright or ~/llamawright.")
+    # systemd refuses a program whose path has these, or CMake misreads them.
+    if found := re.search(r"""["'\\$;#*?\[\]`]""", str(path)):
+        raise BadInput(f"{value!r} holds {found[0]}, which the build or systemd cannot take. Choose another.")
+    return str(path)
+
+
+def private_address(value: object) -> str:
+    name = text(value).lower()
+    try:
+        address = ipaddress.ip_address("127.0.0.1" if name == "localhost" else name)
+    except ValueError:
+        raise BadInput(f"{value!r} is not an IP address, such as 127.0.0.1 or 192.168.1.20.") from None
+    if address.is_unspecified or address.is_global:
+        raise BadInput(f"{address} could open the service to the internet. Name the host's LAN address.")
+    return str(address)
+
+
+def web_ui(value: object) -> str:
+    if isinstance(value, bool):
+        return "auto" if value else "none"
+    version = text(value).lower()
+    if not re.fullmatch(r"auto|none|latest|[bv][0-9][0-9.]*", version):
+        raise BadInput(f"{value!r} is not auto, none, latest, or one of upstream's tags, such as b9222.")
+    return version

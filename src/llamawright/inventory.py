@@ -1,0 +1,137 @@
+"""Which inventory a task uses: the one named, the one that `init` saved, or this machine."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from .core import records
+from .core.errors import BadInput
+from .core.models.names import is_path
+from .core.settings import DEFAULT_SERVICE, HOST_SETTINGS, SERVICE_SETTINGS, read_settings
+from .core.sizes import MIB
+from .core.urls import is_local
+from .places import config_folder
+from .templates import render
+
+MAX_SIZE = 10 * MIB
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The flags that stand for settings on this machine, kept from one run to the next."""
+
+    flags: dict[str, str] = field(default_factory=dict)
+
+
+def saved_inventory() -> Path:
+    return config_folder() / "hosts.yml"
+
+
+def _choices_file() -> Path:
+    return config_folder() / "choices.json"
+
+
+def _with_remembered(flags: dict[str, str]) -> dict[str, str]:
+    def full(name: str, value: str) -> str:
+        names_a_path = {"prefix": bool, "model": is_path, "source": is_local}.get(name)
+        return os.path.abspath(os.path.expanduser(value)) if names_a_path and names_a_path(value) else value
+
+    remembered = (records.load(Choices, _choices_file()) or Choices()).flags
+    if "source" in flags:
+        remembered.pop("ref", None)  # it belonged to the old source
+    return remembered | {name: full(name, value) for name, value in flags.items()}
+
+
+class _LiteralDumper(yaml.SafeDumper):
+    """Marks text so that Ansible does not take it for a template."""
+
+
+_LiteralDumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(
+        "!unsafe" if "{" in text else "tag:yaml.org,2002:str", text, '"'
+    ),
+)
+
+
+def write_literal_yaml(path: Path, data: object) -> None:
+    path.write_text(yaml.dump(data, Dumper=_LiteralDumper), encoding="utf-8")
+
+
+class Inventory:
+    def __init__(self, named: str | None, flags: dict[str, str]) -> None:
+        self.source = named or (str(saved_inventory()) if saved_inventory().exists() else None)
+        self.flags = {} if self.source else _with_remembered(flags)
+        for name in flags if self.source else []:
+            where = "`model` in a service" if name == "model" else f"llama_{name}"
+            raise BadInput(f"--{name} is for use without an inventory. Set {where} in {self.source}.")
+        if self.source and "," not in self.source:  # Ansible takes `a,b` for a list of hosts
+            _check_file(Path(self.source).expanduser())
+
+    def argument(self, scratch: Path) -> str:
+        if self.source:
+            return self.source
+        variables: dict[str, object] = {f"llama_{name}": value for name, value in self.flags.items()}
+        if model := variables.pop("llama_model", None):
+            variables["llama_services"] = {DEFAULT_SERVICE: {"model": model}}
+        variables |= {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+        write_literal_yaml(scratch / "this-machine.yml", {"all": {"hosts": {"localhost": variables}}})
+        return str(scratch / "this-machine.yml")
+
+    def remember(self) -> None:
+        if self.flags:
+            config_folder().mkdir(parents=True, exist_ok=True)
+            records.write_file(_choices_file(), records.dumps(Choices(self.flags)), 0o600)
+
+
+def write_inventory(path: Path, flags: dict[str, str]) -> None:
+    if path.exists():
+        raise BadInput(f"{path} exists already. Edit it, or name another file with -i.")
+    if path.suffix not in {".yml", ".yaml", ""}:
+        raise BadInput(f"Ansible would not read {path} as YAML. End its name with .yml.")
+    chosen = _with_remembered(flags)
+    read_settings({f"llama_{name}": value for name, value in chosen.items() if name != "model"})
+    values = {
+        "host_settings": HOST_SETTINGS,
+        "service_settings": SERVICE_SETTINGS,
+        "service": DEFAULT_SERVICE,
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records.write_file(path, render("inventory.yml.j2", {**values, "chosen": chosen}), 0o600)
+
+
+def _check_file(path: Path) -> None:
+    """Catch what Ansible would bury among its parsers' complaints, or skip with a warning."""
+    if not path.exists():
+        raise BadInput(f"there is no inventory {path}. Write one with `init -i {path}`.")
+    if path.is_file() and path.stat().st_size > MAX_SIZE:
+        raise BadInput(f"{path} is larger than {MAX_SIZE // MIB} MiB, so it is not an inventory.")
+    if path.is_dir() or path.suffix not in {".yml", ".yaml", ".json"}:
+        return
+    try:
+        with path.open("rb") as file:
+            document = yaml.compose(file, Loader=yaml.CSafeLoader)
+    except yaml.YAMLError as error:
+        raise BadInput(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if isinstance(document, yaml.MappingNode) and "plugin" not in [key.value for key, _ in document.value]:
+        _check_groups(path, document)
+
+
+def _check_groups(path: Path, groups: yaml.Node) -> None:
+    for name, group in _entries(groups):
+        strays = [key for key, _ in _entries(group) if key.value not in {"hosts", "vars", "children", "<<"}]
+        for key in [name] if str(name.value).startswith("llama_") and not _entries(group) else strays:
+            raise BadInput(
+                f"{path}, line {key.start_mark.line + 1}: {key.value} is in the wrong place. A group holds "
+                "only hosts, vars and children; settings go under `vars`, or under a host."
+            )
+        for key, value in _entries(group):
+            if key.value == "children":
+                _check_groups(path, value)
+
+
+def _entries(node: yaml.Node) -> list[tuple[yaml.Node, yaml.Node]]:
+    return list(node.value) if isinstance(node, yaml.MappingNode) else []

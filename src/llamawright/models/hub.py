@@ -1,0 +1,84 @@
+"""Look a model up on the Hugging Face hub. HF_ENDPOINT and HF_TOKEN apply."""
+
+import os
+import re
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import huggingface_hub
+from huggingface_hub import errors
+
+from ..core.errors import BadInput, Unavailable
+from ..core.models.names import part_names
+from ..core.stored import ModelFile
+
+# As llama.cpp's own -hf: these are helpers beside a model, and this is its order without a quant.
+_NOT_MODELS = ("mmproj", "imatrix", "mtp-", "dflash-", "eagle3-", "dspark-")
+_DEFAULT_QUANTS = ("Q4_K_M", "Q8_0")
+
+
+def _endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+
+
+def token() -> str | None:
+    return huggingface_hub.get_token()
+
+
+def file_url(repo: str, commit: str, name: str) -> str:
+    return huggingface_hub.hf_hub_url(repo, name, revision=commit, endpoint=_endpoint())
+
+
+def parse_link(url: str) -> tuple[str, str, str] | None:
+    """The repository, revision and file in a link to the hub, be it to the file or to its page."""
+    path = urlsplit(url)._replace(query="", fragment="").geturl()
+    match = re.fullmatch(rf"{re.escape(_endpoint())}/([^/]+/[^/]+)/(?:blob|resolve)/([^/]+)/(.+)", path)
+    return (match[1], unquote(match[2]), unquote(match[3])) if match else None
+
+
+def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple[str, list[ModelFile]]:
+    """The commit, and the parts of the model that a quant or file name picks."""
+    try:
+        info = huggingface_hub.HfApi(_endpoint()).model_info(repo, revision=revision, files_metadata=True, timeout=30)
+    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
+        raise BadInput(
+            f"the hub has no repository {repo} that you may read. Check the name; for a private or gated "
+            "one, set HF_TOKEN. For a file, give a path that ends in .gguf."
+        ) from error
+    except Exception as error:  # the library's HTTP client, and so its errors, differ between versions
+        cause = str(error).strip().partition("\n")[0]
+        raise Unavailable(
+            f"cannot look up {repo} on the hub ({cause}). Check HF_ENDPOINT, or name a file."
+        ) from error
+    files = {
+        file.rfilename: ModelFile(
+            file.rfilename, file.size or 0, file.lfs.sha256 if file.lfs else None, file.blob_id
+        )
+        for file in info.siblings or []
+    }
+    parts = part_names(choose_file(repo, sorted(files), wanted))
+    for part in set(parts) - files.keys():
+        raise BadInput(f"{repo} lacks the part {part}. Choose another quant.")
+    return info.sha or "main", [files[part] for part in parts]
+
+
+def choose_file(repo: str, names: list[str], wanted: str | None) -> str:
+    if wanted in names:
+        return str(wanted)
+    models = sorted(
+        {
+            part_names(name)[0]
+            for name in names
+            if name.endswith(".gguf") and not any(word in PurePosixPath(name).name for word in _NOT_MODELS)
+        }
+    )
+    if not models:
+        raise BadInput(f"{repo} has no GGUF model. Name a repository that has; most end in -GGUF.")
+    for quant in [wanted] if wanted else _DEFAULT_QUANTS:
+        # A whole word, so that F16 is not BF16, and Q4_K is not Q4_K_M
+        word = re.compile(rf"(^|[-./]){re.escape(quant)}[.-]", re.IGNORECASE)
+        if found := list(filter(word.search, models)):
+            return min(found, key=len)  # Q4_K_M before UD-Q4_K_M
+    if wanted is None:
+        return models[0]
+    raise BadInput(f"{repo} has no {wanted}. Name a quant or file among: {', '.join(models[:40])}.")

@@ -1,0 +1,127 @@
+"""From a service's `model` to a model whose files are known, and known to be whole."""
+
+import dataclasses
+import re
+import urllib.error
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from ..core.errors import BadInput, Unavailable
+from ..core.host.facts import Host
+from ..core.http import NETWORK_ERRORS, open_url
+from ..core.models.gguf import Header, read_header
+from ..core.models.names import check_part_count, hub_name, is_path, part_names
+from ..core.models.on_disk import ModelOnDisk, inspect_model
+from ..core.records import digest
+from ..core.stored import Model, ModelFile
+from ..core.urls import checksum_in, without_secrets
+from . import hub
+
+
+def resolve_model(name: str, host: Host, *, online: bool, in_place: bool) -> Model:
+    """`in_place` says that the controller's files stand for the host's."""
+    if own := host.own_models.get(name):
+        if own.found is None:
+            raise BadInput(own.problem)
+        return _in_place(name, own.found)
+    path = Path(name).expanduser() if is_path(name) else None
+    if path and path.exists():
+        found = inspect_model(path)
+        if in_place:
+            return _in_place(name, found)
+        return _kept(Model(digest(name), name, "controller", "", found.files, found.trained_context), host)
+    if known := _fetched_before(name, host):
+        return _kept(known, host)
+    if path:
+        unseen = host.is_root is None and not in_place
+        raise (Unavailable if unseen else BadInput)(
+            f"{name} is neither on the host nor on the controller. Correct the path."
+        )
+    if not online:
+        raise Unavailable(f"{without_secrets(name)} was not looked up.")
+    return _kept(_from_hub(name) if _hub_place(name) else _from_url(name), host)
+
+
+def _in_place(name: str, found: ModelOnDisk) -> Model:
+    return Model(digest(name), name, "host", found.folder, found.files, found.trained_context)
+
+
+def _kept(model: Model, host: Host) -> Model:
+    """Give a model its folder among ours, named by its content."""
+    for file in model.files:
+        if re.search(r"[\x00-\x1f\x7f]", file.name) or PurePosixPath(file.name).name in {"", ".."}:
+            raise BadInput(
+                f"{file.name!r} cannot be a file's name. Use a link that ends in the model's name."
+            )
+    stem = re.sub(r"[^\w.-]+", "_", PurePosixPath(model.files[0].name).stem, flags=re.ASCII).lstrip(".")
+    return dataclasses.replace(model, folder=f"{host.models_folder.path}/{stem[:80]}-{digest(model.files)}")
+
+
+def _fetched_before(name: str, host: Host) -> Model | None:
+    """A name stays at the files that the host has: nothing moves by itself, and no network is needed."""
+    whole = {entry.model.folder: entry.model for entry in host.managed.models if entry.whole}
+    in_use = [service.current.model for service in host.managed.services.values() if service.current]
+    known = (model for model in [*in_use, *whole.values()] if model.folder in whole)
+    return next((model for model in known if model.key == digest(name)), None)
+
+
+def _hub_place(name: str) -> tuple[str, str | None, str | None] | None:
+    """Repository, quant or file, and revision."""
+    if named := hub_name(name):
+        return *named, None
+    link = None if checksum_in(name) else hub.parse_link(name)
+    return (link[0], link[2], link[1]) if link else None
+
+
+def download_plan(name: str, model: Model) -> tuple[list[str], str | None]:
+    """The URL of each part, and the token to send. Either may be secret, so no plan holds them."""
+    if place := _hub_place(name):
+        return [
+            hub.file_url(place[0], model.commit or "main", file.name) for file in model.files
+        ], hub.token()
+    return _part_urls(name), None
+
+
+def _part_urls(url: str) -> list[str]:
+    parts = urlsplit(url)
+    return [parts._replace(path=path, fragment="").geturl() for path in part_names(parts.path)]
+
+
+def _from_hub(name: str) -> Model:
+    commit, files = hub.look_up(*_hub_place(name))  # type: ignore[misc]
+    model = Model(digest(name), without_secrets(name), "hub", "", files, commit=commit)
+    urls, token = download_plan(name, model)
+    header, _ = _look_at(urls[0], token)
+    check_part_count(files[0].name, len(files), header.parts)
+    return dataclasses.replace(model, trained_context=header.trained_context)
+
+
+def _from_url(url: str) -> Model:
+    checksum, urls = checksum_in(url), _part_urls(url)
+    if checksum and len(urls) > 1:
+        raise BadInput("one checksum cannot cover a split model. Remove it, or name the model on the hub.")
+    headers, files = zip(*(_look_at(part, None) for part in urls), strict=True)
+    check_part_count(files[0].name, len(files), headers[0].parts)
+    if checksum:
+        files = (ModelFile(files[0].name, files[0].size, checksum),)
+    return Model(digest(url), without_secrets(url), "url", "", list(files), headers[0].trained_context)
+
+
+def _look_at(url: str, token: str | None) -> tuple[Header, ModelFile]:
+    """Start a download, and hang up after the header."""
+    label = without_secrets(url)
+    try:
+        with open_url(url, token) as response:
+            size = response.length
+            header = read_header(response, 2**62 if size is None else size, label)
+            version = response.headers.get("ETag") or response.headers.get("Last-Modified")
+    except urllib.error.HTTPError as error:
+        advice = "For a gated model, accept its terms on the hub and set HF_TOKEN."
+        advice = advice if error.code in {401, 403} else "Check the address, and that every part is there."
+        raise BadInput(f"{label} answers {error.code} {error.reason}. {advice}") from error
+    except (*NETWORK_ERRORS, ValueError) as error:
+        raise Unavailable(f"cannot reach {label} ({error}). Check the address.") from error
+    if size is None:
+        raise BadInput(f"{label} does not say how large it is. Download the file, and name its path.")
+    name = PurePosixPath(unquote(urlsplit(url).path)).name
+    return header, ModelFile(name, size, stamp=digest(label, version))

@@ -1,0 +1,1 @@
+"""What the user reads: results on stdout, progress and errors on stderr."""

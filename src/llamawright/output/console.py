@@ -1,0 +1,22 @@
+"""The two streams. Lines are never wrapped, so that commands can be copied, and text is never markup."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+out = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+err = Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
+
+
+def line(*parts: str | tuple[str, str]) -> Text:
+    """Text, or pairs of text and style. Control codes from logs and models do not reach the terminal."""
+    text = Text()
+    for part in parts:
+        words, style = (part, "") if isinstance(part, str) else part
+        text.append(re.sub(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", words), style)
+    return text
+
+
+def show_error(message: str, host: str | None = None) -> None:
+    err.print(line(("error: ", "bold red"), (f"{host}: " if host else "", "bold"), message))

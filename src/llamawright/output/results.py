@@ -1,0 +1,141 @@
+"""A host's report, in words. One function for each kind of task."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..core.sizes import size_text
+from .console import line, out, show_error
+
+Report = dict[str, Any]
+Describe = Callable[[str, Report], None]
+
+_STATE_STYLES = {"serving": "green", "installed": "green", "failed": "red", "not deployed": "red"}
+
+
+def show_hosts(hosts: dict[str, Report], describe: Describe, *, as_json: bool) -> None:
+    for host, report in hosts.items():
+        if "error" in report:
+            show_error(report["error"], host)
+        elif not as_json:
+            describe(host, report)
+    if as_json:
+        print(json.dumps({"hosts": hosts}, indent=2))
+
+
+def _heading(host: str, text: str) -> None:
+    out.print(line((host, "bold"), f": {text}"))
+
+
+def _rows(rows: Iterable[tuple[str, str | None]]) -> None:
+    for label, text in rows:
+        if text:
+            out.print(line((f"  {label:<8}", "dim"), text))
+
+
+def _list(title: str, items: list[str]) -> None:
+    if items:
+        out.print(line((f"  {title}", "bold"), *(f"\n    {item}" for item in items)))
+
+
+def _notes(report: Report) -> None:
+    for note in report.get("notes", []):
+        out.print(line(("  note: ", "yellow"), note))
+
+
+def nothing(host: str, report: Report) -> None:
+    """For tasks whose steps say it all."""
+
+
+def plan(host: str, report: Report) -> None:
+    machine = report["machine"]
+    cpus = (
+        f"{machine['cpus']} CPUs ({machine['cpu'] or 'unknown model'})" if machine["cpus"] else "unknown CPUs"
+    )
+    memory = size_text(machine["memory"]) if machine["memory"] else "unknown memory"
+    _heading(host, f"{machine['system'] or 'unknown system'}, {cpus}, {memory}")
+    _list(
+        "Choices", [f"{each['subject']}: {each['choice']} ({each['reason']})" for each in report["decisions"]]
+    )
+    for name, service in report["services"].items():
+        _list(f"Command for {name}", [shlex.join(service["argv"])])
+    _list(
+        "Steps", [f"{number}. {step}" for number, step in enumerate(report["steps"], 1)] or ["Nothing to do."]
+    )
+    _notes(report)
+
+
+def check(host: str, report: Report) -> None:
+    _heading(host, "`up` would:" if report["steps"] else "nothing to change")
+    for step in report["steps"]:
+        out.print(line(f"  {step}"))
+    for text in "".join(report.get("diffs", {}).values()).splitlines():
+        out.print(line((text, {"+": "green", "-": "red", "@": "cyan"}.get(text[:1], ""))))
+    _notes(report)
+
+
+def up(host: str, report: Report) -> None:
+    if not report["changed"]:
+        _heading(host, "nothing to change")
+    for name, service in report["services"].items():
+        _heading(host, f"{name} {'is ready to serve' if service['script'] else 'serves'} {service['model']}")
+        start = service["script"] and shlex.quote(service["script"])
+        _rows([("Start", start), ("URL", service["url"]), ("Key", f"in {service['key_file']}")])
+        out.print(
+            line((f"  Try it{'' if host == 'localhost' else f' on {host}'}:\n    ", "dim"), service["curl"])
+        )
+    _notes(report)
+
+
+def unfinished(describe: Describe) -> Describe:
+    """After a failure, only hosts that were checked or had nothing to do can be said to serve."""
+
+    def describe_if_done(host: str, report: Report) -> None:
+        services = report.get("services", {}).values()
+        if services and all("answer" in service or not service["change"] for service in services):
+            describe(host, report)
+        elif not report["changed"]:
+            _heading(host, "left as it was")
+
+    return describe_if_done
+
+
+def build(host: str, report: Report) -> None:
+    for each in report["builds"]:
+        _heading(host, f"{each['engine']} for {each['backend']} is in {each['path']}")
+    _notes(report)
+
+
+def status(host: str, report: Report) -> None:
+    for name, service in report["services"].items():
+        state = service["state"]
+        out.print(line((host, "bold"), f": {name} ", (state, _STATE_STYLES.get(state, "yellow"))))
+        if "release" in service:
+            previous = f", previous {service['previous']}" if service["previous"] else ""
+            _rows(
+                [
+                    ("URL", service["url"]),
+                    ("Model", service["model"]),
+                    ("Engine", f"{service['engine'] or 'missing'}, on {service['backend']}"),
+                    ("Release", service["release"] + previous),
+                    ("Start", service["script"]),
+                    ("Why", "see `logs`" if state == "failed" else None),
+                ]
+            )
+        if attempt := service.get("failed_attempt"):
+            cause = attempt["cause"].splitlines()[0]
+            _rows([("Failed", f"release {attempt['release']}, at {attempt['when']}: {cause}")])
+    if not report["services"]:
+        _heading(host, "no services")
+    _list("`up` would", report["pending"])
+    _notes(report)
+
+
+def removal(title: str) -> Describe:
+    def describe(host: str, report: Report) -> None:
+        _heading(host, report["prefix"] if report["removed"] else f"nothing to remove in {report['prefix']}")
+        _list(title, report["removed"])
+        _list("Kept", report["kept"])
+
+    return describe

@@ -1,0 +1,121 @@
+"""Look up what the settings name, and hand it to the planner."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .core.errors import Unavailable, concerning
+from .core.host.facts import Host
+from .core.host.probe import Questions
+from .core.models.names import is_path
+from .core.plan import refusals
+from .core.plan.planner import plan_host
+from .core.plan.services import check_service
+from .core.plan.types import Plan, Resolved
+from .core.settings import Service, Settings, read_settings
+from .core.stored import Model, Source
+from .core.urls import is_local
+from .models.resolve import resolve_model
+from .places import cache_folder
+from .sources.resolve import Origin, packed_source, resolve_source
+from .templates import render
+
+
+@dataclass(frozen=True)
+class Purpose:
+    build_only: bool = False
+    preview: bool = False  # nothing will be done, so what cannot be looked up is only noted
+    online: bool = True
+    sysroot: bool = False
+
+
+def settings_from(variables: Mapping[str, object], base: Path) -> Settings:
+    """Relative paths start at `base`, the inventory's folder."""
+
+    def full(path: str) -> str:
+        return path if path.startswith("~") else os.path.abspath(base / path)
+
+    settings = read_settings(variables)
+    services = [
+        dataclasses.replace(
+            service,
+            model=full(service.model) if is_path(service.model) else service.model,
+            source=full(service.source) if service.source and is_local(service.source) else service.source,
+        )
+        for service in settings.services
+    ]
+    for service in services:
+        check_service(service)
+    return dataclasses.replace(settings, services=services)
+
+
+def questions_for(settings: Settings, *, models: bool) -> Questions:
+    return Questions(
+        prefix=settings.prefix,
+        models_dir=settings.models_dir,
+        uses_systemd=settings.uses_systemd,
+        model_paths=[service.model for service in settings.services if models and is_path(service.model)],
+        addresses=[service.listen for service in settings.services],
+        ports=[service.port for service in settings.services],
+    )
+
+
+def make_plan(host: Host, settings: Settings, purpose: Purpose) -> Plan:
+    refusals.check_host(host, settings)
+    lookup = _Lookup(host, purpose)
+    models = {} if purpose.build_only else {each.name: lookup.model(each) for each in settings.services}
+    resolved = Resolved(
+        sources={service.name: lookup.source(service) for service in settings.services},
+        models={name: model for name, model in models.items() if model},
+        shared_builds=[path.name.partition(".")[0] for path in cache_folder("builds").glob("*.tar.gz")],
+        notes=lookup.notes,
+    )
+    plan = plan_host(host, settings, resolved, render, build_only=purpose.build_only)
+    for build in plan.work.builds:
+        if build.compile and not purpose.preview:  # now, so that a bad source is found before any change
+            with concerning("llama_source"):
+                packed_source(Origin.of(settings.service(build.service)), build.source)
+    return plan
+
+
+class _Lookup:
+    """Each source and model is looked up once, however many services use it."""
+
+    def __init__(self, host: Host, purpose: Purpose) -> None:
+        self.host, self.purpose = host, purpose
+        self.notes: list[str] = []
+        self.sources: dict[Origin, Source] = {}
+        self.models: dict[str, Model | None] = {}
+
+    def _go_on_without(self, error: Unavailable) -> None:
+        if not self.purpose.preview:
+            raise error
+        self.notes.append(str(error))
+
+    def source(self, service: Service) -> Source:
+        with concerning("llama_source"):
+            origin = Origin.of(service)
+        if origin not in self.sources:
+            in_use = [each.current.source for each in self.host.managed.services.values() if each.current]
+            try:
+                with concerning("llama_source"):
+                    online = self.purpose.online and not self.purpose.sysroot
+                    self.sources[origin] = resolve_source(origin, in_use, online=online)
+            except Unavailable as error:
+                self._go_on_without(error)
+                self.sources[origin] = origin.pinned("unknown")
+        return self.sources[origin]
+
+    def model(self, service: Service) -> Model | None:
+        if service.model not in self.models:
+            try:
+                with concerning(service.setting("model")):
+                    self.models[service.model] = resolve_model(
+                        service.model, self.host, online=self.purpose.online, in_place=self.purpose.sysroot
+                    )
+            except Unavailable as error:
+                self._go_on_without(error)
+                self.models[service.model] = None
+        return self.models[service.model]

@@ -1,0 +1,96 @@
+"""What we tell of a host. `--json` prints this as it is, and output/ words it."""
+
+import shlex
+from typing import Any
+
+from .core.host.facts import Deployed, Host
+from .core.layout import Layout
+from .core.plan.types import Plan
+from .core.records import plain
+from .core.settings import Settings
+from .core.stored import Release
+
+Report = dict[str, Any]
+
+
+def _machine(host: Host) -> Report:
+    return {
+        "system": host.system.name,
+        "cpu": host.cpu.name,
+        "cpus": len(host.cpu.allowed) or None,
+        "memory": host.memory.total,
+    }
+
+
+def release_report(prefix: str, release: Release, *, sudo: bool) -> Report:
+    folder = Layout(prefix).service(release.service)
+    # The key goes through a pipe, since any user of the host can read a command line.
+    header = f"{'sudo ' * sudo}sed -n 's/^[^#]/Authorization: Bearer &/p' {shlex.quote(str(folder.key))}"
+    question = shlex.quote('{"messages": [{"role": "user", "content": "Hello!"}]}')
+    return {
+        "release": release.id,
+        "runtime": release.runtime,
+        "backend": release.backend,
+        "build": release.build,
+        "model": release.model.label,
+        "url": f"{release.url}/v1",
+        "key_file": str(folder.key),
+        "script": str(folder.script) if release.runtime == "none" else None,
+        "curl": f"{header} | curl -sS -H @- {shlex.quote(release.url)}/v1/chat/completions --json {question}",
+    }
+
+
+def plan_report(host: Host, plan: Plan, *, sudo: bool) -> Report:
+    builds = [
+        {name: getattr(build, name) for name in ("id", "engine", "backend", "cmake_args", "jobs")}
+        | {"source": build.source.label, "revision": build.source.revision}
+        | {"path": str(Layout(plan.prefix).builds / build.id)}
+        for build in plan.builds
+    ]
+    services = {
+        name: {"argv": service.argv, "env": service.env, "cpus": service.cpus, "change": service.change}
+        | release_report(plan.prefix, service.release, sudo=sudo)
+        for name, service in plan.services.items()
+    }
+    return {
+        "machine": _machine(host),
+        "prefix": plan.prefix,
+        "builds": builds,
+        "services": services,
+        "steps": plan.steps,
+        "decisions": plain(plan.decisions),
+        "notes": plan.notes,
+    }
+
+
+def status_report(
+    host: Host, settings: Settings, pending: list[str], notes: list[str], *, sudo: bool
+) -> Report:
+    services: Report = {service.name: {"state": "not deployed"} for service in settings.services}
+    for name, deployed in host.managed.services.items():
+        services[name] = _service_status(host, deployed, sudo=sudo)
+    return {
+        "machine": _machine(host),
+        "prefix": host.prefix.path,
+        "services": services,
+        "pending": pending,
+        "notes": notes,
+        "healthy": all(service["state"] not in {"failed", "not deployed"} for service in services.values()),
+    }
+
+
+def _service_status(host: Host, deployed: Deployed, *, sudo: bool) -> Report:
+    report: Report = {"state": "not deployed", "failed_attempt": plain(deployed.failed_attempt)}
+    if (release := deployed.current) is None:
+        return report
+    build = host.managed.builds.get(release.build)
+    return (
+        report
+        | release_report(host.prefix.path, release, sudo=sudo)
+        | {
+            "state": deployed.state,
+            "pid": deployed.pid,
+            "previous": deployed.previous and deployed.previous.id,
+            "engine": build and f"{build.recipe.engine} {build.version}",
+        }
+    )

@@ -1,0 +1,203 @@
+"""Run one of our playbooks, and gather what became of each host."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import events
+from .core.errors import BadInput, Failure
+from .credentials import Credentials, advice_on
+from .inventory import Inventory, write_literal_yaml
+from .output.progress import ProgressView
+from .places import COLLECTION, COLLECTIONS
+
+
+@dataclass
+class Outcome:
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    exit_status: int = 0
+    error: str | None = None  # one that belongs to no host
+
+    @property
+    def errors(self) -> list[str]:
+        return [
+            error for error in [self.error, *(host.get("error") for host in self.hosts.values())] if error
+        ]
+
+    def take(self, event: events.Event) -> None:
+        report = self.hosts.setdefault(event["host"], {"changed": False})
+        if event["kind"] == "report":
+            _merge(report, event["report"])
+        elif event["kind"] == "failed":
+            report["error"] = _with_advice(event["text"])
+            self.exit_status = max(self.exit_status, event["exit_status"])
+        elif event["kind"] == "unreachable":
+            cause = re.sub(r"^.*via ssh: ", "", event["text"].strip().splitlines()[-1]).rstrip(".")
+            advice = (
+                advice_on(event["text"])
+                or "Check ansible_host and ansible_user, or leave it out with --limit."
+            )
+            # A host that never answered is a fault in the inventory; one that drops out is not.
+            report |= {"error": f"is unreachable ({cause}). {advice}", "unreachable": True}
+            self.exit_status = max(self.exit_status, 1 if "prefix" in report else BadInput.exit_status)
+
+
+def _with_advice(error: str) -> str:
+    return f"{error}\n{advice}" if (advice := advice_on(error)) else error
+
+
+def _merge(report: dict[str, Any], news: dict[str, Any]) -> None:
+    for key, value in news.items():
+        if isinstance(value, dict) and isinstance(report.get(key), dict):
+            _merge(report[key], value)
+        elif key != "steps" or key not in report:  # later plans list only what is left
+            report[key] = value
+
+
+@dataclass
+class Runner:
+    inventory: Inventory
+    credentials: Credentials = field(default_factory=Credentials)
+    limit: str | None = None
+    verbose: bool = False
+    as_json: bool = False
+    on_first_change: Callable[[], None] | None = None
+
+    def run(self, playbook: str, *, check: bool = False, **variables: object) -> Outcome:
+        while True:
+            with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
+                scratch = Path(folder)
+                write_literal_yaml(
+                    scratch / "vars.yml", {f"llamawright_{k}": v for k, v in variables.items()}
+                )
+                argv = [
+                    *(sys.executable, "-P", "-m", "ansible", "playbook"),
+                    f"--inventory={self.inventory.argument(scratch)}",
+                    f"--extra-vars=@{scratch / 'vars.yml'}",
+                    *([f"--limit={self.limit}"] if self.limit else []),
+                    *(["--check", "--diff"] if check else []),
+                    *self.credentials.arguments(scratch),
+                    str(COLLECTION / "playbooks" / f"{playbook}.yml"),
+                ]
+                outcome = self._watch(argv, scratch)
+            if not self.credentials.ask_after(outcome.errors):
+                return outcome
+
+    def _watch(self, argv: list[str], scratch: Path) -> Outcome:
+        outcome, log_path = Outcome(), scratch / "errors.log"
+        (scratch / "events").touch()
+        with (
+            ProgressView(live=not self.verbose, show_logs=not self.as_json) as view,
+            log_path.open("wb") as log,
+            _ansible(
+                argv, _environment(scratch), sys.stderr if self.verbose else subprocess.DEVNULL, log
+            ) as ansible,
+        ):
+            for event in _follow(scratch / "events", ansible):
+                if event["kind"] == "question":
+                    with view.paused():
+                        Path(event["reply"]).write_text(self.credentials.answer_ssh(event["text"]), "utf-8")
+                else:
+                    outcome.take(event)
+                    view.take(event)
+                if self.on_first_change and any(host["changed"] for host in outcome.hosts.values()):
+                    self.on_first_change()
+                    self.on_first_change = None
+        complaints = log_path.read_text(encoding="utf-8", errors="replace")
+        if self.verbose:
+            print(complaints, end="", file=sys.stderr)
+        if not outcome.hosts:
+            outcome.error, outcome.exit_status = (
+                _with_advice(_first_complaint(complaints)),
+                BadInput.exit_status,
+            )
+        elif ansible.returncode and not outcome.exit_status:
+            outcome.error, outcome.exit_status = (
+                _with_advice(_first_complaint(complaints)),
+                Failure.exit_status,
+            )
+        return outcome
+
+
+@contextlib.contextmanager
+def _ansible(
+    argv: list[str], env: dict[str, str], stdout: Any, stderr: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _follow(path: Path, ansible: "subprocess.Popen[bytes]") -> Iterator[events.Event]:
+    with path.open("rb") as file:
+        unfinished = b""
+        while True:
+            ended = ansible.poll() is not None
+            *lines, unfinished = (unfinished + file.read()).split(b"\n")
+            yield from map(json.loads, lines)
+            if ended:
+                return
+            time.sleep(0.02)
+
+
+def _first_complaint(stderr: str) -> str:
+    messages = re.findall(r"^\[(?:ERROR|WARNING)\]: (.*)", stderr, re.MULTILINE)
+    telling = [message for message in messages if "'auto' plugin" not in message]
+    if any(re.search("leaves us with no hosts|no hosts matched", message) for message in messages):
+        return "--limit matches no host of the inventory."
+    if not messages or "hosts list is empty" in messages[0]:
+        return (
+            stderr.strip()[-500:]
+            if "Traceback" in stderr
+            else "the inventory has no hosts. Add one under `hosts`."
+        )
+    return str(next((each for each in telling if advice_on(each)), (telling or messages)[0]))
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    askpass = scratch / "askpass"
+    askpass.write_text(
+        f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m llamawright.askpass "$@"\n', "utf-8"
+    )
+    askpass.chmod(0o700)
+    defaults = {
+        "ANSIBLE_PIPELINING": "true",
+        "ANSIBLE_FORKS": "20",
+        "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
+        "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+        "ANSIBLE_LOCAL_TEMP": str(scratch / "ansible"),
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+    }
+    required = {
+        events.VARIABLE: str(scratch / "events"),
+        "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(
+            [str(COLLECTIONS), os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections")]
+        ),
+        "ANSIBLE_CALLBACKS_ENABLED": "llamawright.llm.events",
+        "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
+        "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "error",
+        "ANSIBLE_NOCOLOR": "true",
+        "ANSIBLE_FORCE_COLOR": "false",
+        "PYTHONUNBUFFERED": "1",
+        "SSH_ASKPASS": str(askpass),
+        "SSH_ASKPASS_REQUIRE": "force",
+    }
+    # Ansible refuses to start in any other encoding, and minimal hosts and cron jobs set none.
+    return {
+        **defaults,
+        **os.environ,
+        **required,
+        "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+    }

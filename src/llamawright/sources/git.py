@@ -1,0 +1,71 @@
+"""Ask a git remote for a commit, its files and its number."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.errors import BadInput, Unavailable
+from ..core.urls import without_secrets
+
+
+def is_commit(ref: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F]{40}", ref))
+
+
+class _Remote:
+    """An empty repository, with the source as its origin."""
+
+    def __init__(self, folder: str, url: str) -> None:
+        self.folder, self.url = folder, url
+        self.git("init", "--bare")
+        self.git("remote", "add", "--", "origin", Path(url).as_uri() if url.startswith("/") else url)
+
+    def git(self, *arguments: str) -> str:
+        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_DIR": self.folder}
+        done = subprocess.run(["git", *arguments], env=env, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            label = without_secrets(self.url)
+            cause = re.sub(r"(?<=://)[^/\s]*@", "", done.stderr.strip().partition("\n")[0])
+            raise Unavailable(f"git cannot read {label} ({cause}). Check it with `git ls-remote {label}`.")
+        return done.stdout.strip()
+
+    def fetch_history(self, *refs: str) -> None:
+        """Commits without their files: a few megabytes."""
+        self.git("fetch", "--filter=tree:0", "--no-tags", "origin", *refs)
+
+
+@contextlib.contextmanager
+def _remote(url: str) -> Iterator[_Remote]:
+    if shutil.which("git") is None:
+        raise Unavailable("the controller needs git to fetch the engine. Install git, or name an archive.")
+    with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
+        yield _Remote(folder, url)
+
+
+def resolve(url: str, ref: str) -> str:
+    with _remote(url) as remote:
+        listing = remote.git("ls-remote", "--", "origin", ref, f"{ref}^{{}}").splitlines()
+        commits = {name: commit for commit, name in map(str.split, listing)}
+        for name in (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"):
+            if name in commits:
+                return commits[name]
+        if re.fullmatch(r"[0-9a-fA-F]{4,39}", ref):
+            remote.fetch_history("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+            with contextlib.suppress(Unavailable):
+                return remote.git("rev-parse", "--verify", f"{ref}^{{commit}}")
+    raise BadInput(f"{without_secrets(url)} has no tag, branch or commit {ref}. Correct llama_ref.")
+
+
+def export(url: str, commit: str, tar: Path) -> int:
+    """Write a commit's files to an archive. Returns the count of commits: upstream's build number."""
+    with _remote(url) as remote:
+        remote.git("fetch", "--depth=1", "--no-tags", "origin", commit)
+        remote.git("-c", "core.autocrlf=false", "archive", f"--output={tar}", commit)
+    with _remote(url) as remote:
+        remote.fetch_history(commit)
+        return int(remote.git("rev-list", "--count", commit))

@@ -1,0 +1,13 @@
+"""The tasks that users call. Only Ansible's process imports Ansible, so --help is quick."""
+
+from invoke.collection import Collection
+
+from . import deploy, operate
+
+
+def product_tasks() -> Collection:
+    return Collection(
+        *(deploy.init, deploy.plan, deploy.up, deploy.build),
+        *(operate.status, operate.logs, operate.start, operate.stop, operate.restart),
+        *(operate.rollback, operate.prune, operate.uninstall),
+    )

@@ -1,0 +1,95 @@
+"""Looking after services that are there."""
+
+from ..core.errors import BadInput
+from ..credentials import ask, can_ask
+from ..output import results
+from .hosts import finish, runner_for
+from .options import HOST_OPTIONS, Option, Options, task
+
+_SERVICE = Option(None, "Only this service.")
+_MODELS = Option(False, "Also remove the models that llamawright downloaded or copied.")
+_CHECK = Option(False, "Only list what would go.")
+
+
+@task(**HOST_OPTIONS)
+def status(options: Options) -> int:
+    """Show what runs, and what differs from the inventory."""
+    outcome = runner_for(options).run("status")
+    if any(report.get("unreachable") or report.get("healthy") is False for report in outcome.hosts.values()):
+        outcome.exit_status = 1
+    return finish(outcome, results.status, options)
+
+
+@task(
+    service=_SERVICE,
+    lines=Option(None, "How many lines. Default: 50."),
+    follow=Option(False, "Keep showing new lines."),
+    build=Option(False, "Show the last build's log."),
+    **HOST_OPTIONS,
+)
+def logs(options: Options) -> int:
+    """Show the services' logs."""
+    if options["follow"] and options["json"]:
+        raise BadInput("--follow never ends, so it cannot go with --json.")
+    lines = options["lines"] or 50
+    return _run("logs", options, lines=lines, follow=options["follow"], build_log=options["build"])
+
+
+@task(service=_SERVICE, **HOST_OPTIONS)
+def start(options: Options) -> int:
+    """Start services, and check them."""
+    return _run("start", options)
+
+
+@task(service=_SERVICE, **HOST_OPTIONS)
+def stop(options: Options) -> int:
+    """Stop services until `start`, `up` or the next boot."""
+    return _run("stop", options)
+
+
+@task(service=_SERVICE, **HOST_OPTIONS)
+def restart(options: Options) -> int:
+    """Restart services, and check them."""
+    return _run("restart", options)
+
+
+@task(service=_SERVICE, **HOST_OPTIONS)
+def rollback(options: Options) -> int:
+    """Go back to a service's previous release, until the next `up`."""
+    return _run("rollback", options)
+
+
+def _run(playbook: str, options: Options, **variables: object) -> int:
+    outcome = runner_for(options).run(playbook, check=False, service=options["service"], **variables)
+    return finish(outcome, results.nothing, options)
+
+
+@task(models=_MODELS, check=_CHECK, **HOST_OPTIONS)
+def prune(options: Options) -> int:
+    """Remove old releases and builds, and services that are gone from the inventory."""
+    runner = runner_for(options)
+    # Without an inventory, nothing says that a service is gone.
+    keep_services = runner.inventory.source is None
+    outcome = runner.run(
+        "prune", check=options["check"], remove_models=options["models"], keep_services=keep_services
+    )
+    return finish(outcome, results.removal("Would remove" if options["check"] else "Removed"), options)
+
+
+@task(models=_MODELS, check=_CHECK, yes=Option(False, "Do not ask first."), **HOST_OPTIONS)
+def uninstall(options: Options) -> int:
+    """Remove all that llamawright made. Keeps models, unless told."""
+    runner = runner_for(options)
+    if options["check"] or not options["yes"]:
+        preview = runner.run("uninstall", check=True, remove_models=options["models"])
+        hosts = ", ".join(host for host, report in preview.hosts.items() if report.get("removed"))
+        if options["check"] or preview.exit_status or not hosts:
+            return finish(preview, results.removal("Would remove"), options)
+        if not options["json"]:
+            finish(preview, results.removal("Would remove"), options)
+        if not can_ask():
+            raise BadInput(f"nothing was removed from {hosts}. Pass --yes to go ahead.")
+        if ask(f"Uninstall from {hosts}? [y/N] ").lower() not in {"y", "yes"}:
+            return 1
+    outcome = runner.run("uninstall", remove_models=options["models"], confirmed=True)
+    return finish(outcome, results.removal("Removed"), options)

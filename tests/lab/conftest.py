@@ -1,0 +1,66 @@
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from devtools import kit
+from llamawright.core.host.root import Root
+from llamawright.core.host.system import read_packages
+from llamawright.core.records import digest, sha256_of
+from support.command import ROOT
+from support.guest import Guest, why_no_guests
+from support.images import lab_folder
+from support.samples import commit_all, git
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker("lab")
+
+
+@pytest.fixture(scope="session")
+def new_guest():
+    if reason := why_no_guests():
+        pytest.skip(reason)
+    return Guest
+
+
+@pytest.fixture(scope="session")
+def local_compiler():
+    """Tests install nothing on the machine that runs them."""
+    needed = {"g++", "cmake", "ninja-build", "libssl-dev", "ccache", "curl", "ca-certificates"}
+    if missing := needed - set(read_packages(Root(Path("/"))) or []):
+        pytest.skip(f"building here needs: apt-get install {' '.join(sorted(missing))}")
+
+
+@pytest.fixture(scope="session")
+def shared_cache():
+    """Outlives the run, so that an engine is compiled once until the code that builds it changes."""
+    code = sorted((ROOT / "src/llamawright/core/build").glob("*.py"))
+    cache = lab_folder() / f"cache-{digest([sha256_of(path) for path in code])}"
+    for old in set(lab_folder().glob("cache-*")) - {cache}:
+        shutil.rmtree(old)
+    return cache
+
+
+@pytest.fixture(scope="session")
+def engine_git():
+    """llama.cpp as a git remote, with the tag v1."""
+    repository = lab_folder() / f"{kit.llama_cpp_source().name}.git"
+    if not repository.exists():
+        shutil.rmtree(draft := repository.with_suffix(".draft"), ignore_errors=True)
+        with tarfile.open(kit.llama_cpp_source()) as archive:
+            wanted = [
+                each
+                for each in archive
+                if "/.git/" not in f"{each.name}/" and not each.name.endswith(".gguf")
+            ]
+            archive.extractall(draft, wanted)
+        (tree,) = draft.glob("*/vendor/llama.cpp")
+        commit_all(tree)
+        git(tree, "tag", "--annotate", "--message=v1", "v1")
+        git(tree, "clone", "--bare", ".", repository)
+        shutil.rmtree(draft)
+    return {"llama_source": repository.as_uri(), "llama_ref": "v1"}

@@ -1,0 +1,95 @@
+"""Real CMake, Ninja and g++ on this machine, on a project small enough to compile many times."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.command import THIS_MACHINE
+from support.guest import wait_until
+from support.samples import toy_engine
+
+pytestmark = pytest.mark.usefixtures("local_compiler")
+
+NOTE_USER = 'execute_process(COMMAND id -u OUTPUT_VARIABLE user)\nmessage(STATUS "user ${user}")'
+
+
+@pytest.fixture
+def prefix():
+    """Unlike tmp_path, open to the build's user."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder, "a préfix")
+
+
+def configure(lw, prefix, source, **variables):
+    ours = {"llama_runtime": "none", "llama_prefix": prefix, "llama_source": source}
+    lw.configure({**THIS_MACHINE, **ours, "llama_allow_untested_os": True, **variables})
+
+
+@pytest.mark.parametrize("is_private", [False, True])
+def test_a_build_is_compiled_without_root_into_a_portable_archive(lw, prefix, tmp_path, is_private):
+    prefix = tmp_path / "prefix" if is_private else prefix
+    configure(lw, prefix, toy_engine(tmp_path / "toy", cmake=NOTE_USER))
+    (build,) = lw("build", "--json").host["builds"]
+    user = (prefix / f"logs/{build['id']}.log").read_text().partition("-- user ")[2].split()[0]
+    assert int(user) != 0
+    assert not any(path.stat().st_mode & 0o222 for path in Path(build["path"]).iterdir())
+    subprocess.run(["tar", "-xf", f"{build['path']}.tar.gz", "-C", tmp_path], check=True)
+    assert subprocess.check_output([tmp_path / "llama-server"]) == b"version: toy\n"
+    assert lw("build", "--json").host["changed"] is False
+
+
+def test_builds_are_named_by_their_inputs_and_reused(lw, prefix, tmp_path):
+    configure(lw, prefix, source := toy_engine(tmp_path / "toy"))
+    first = lw("build", "--json").host["builds"][0]
+    (source / "README").write_text("edited")
+    assert lw("build", "--json").host["builds"][0]["id"] != first["id"]
+    (source / "README").unlink()
+    Path(first["path"], "llama-cli").unlink()
+    assert "Copied the controller's" in lw("build").err
+    assert Path(first["path"], "llama-cli").exists()
+
+
+def test_a_failed_build_shows_the_lines_that_matter(lw, prefix, tmp_path):
+    noise = "".join(f"#warning noise {number}\n" for number in range(300))
+    configure(lw, prefix, toy_engine(tmp_path / "toy", main=f"{noise}int main() {{ return missing; }}\n"))
+    run = lw.attempt("build")
+    run.assert_refused("was not declared", f"{prefix}/logs/", status=1)
+    assert "noise" not in run.err
+    assert "noise 299" in lw("logs", "--build", "-n", "2000").out
+    assert list((prefix / "builds").iterdir()) == []
+
+
+def test_a_build_outlives_its_controller(lw, prefix, tmp_path):
+    os.mkfifo(gate := prefix.parent / "gate", 0o644)
+    configure(lw, prefix, toy_engine(tmp_path / "toy", cmake=f"execute_process(COMMAND cat {gate})"))
+    with subprocess.Popen(lw.argv("build"), env=lw.env, start_new_session=True) as controller, gate.open("w"):
+        os.killpg(controller.pid, 9)
+    wait_until(lambda: list(prefix.glob("builds/*/llama-server")), "the build")
+    assert lw("build", "--json").host["changed"] is False
+
+
+def test_a_first_release_that_fails_leaves_nothing_current(lw, prefix, tmp_path, model):
+    configure(
+        lw, prefix, toy_engine(tmp_path / "toy"), llama_services={"chat": {"model": model, "port": 18080}}
+    )
+    lw.attempt("up").assert_refused(
+        "exited before it was ready", "version: toy", "no earlier release", status=1
+    )
+    assert lw.attempt("status", "--json").host["services"]["chat"]["state"] == "not deployed"
+    (prefix / "notes.txt").write_text("mine")
+    lw("uninstall", "--yes", "--models")
+    assert [path.name for path in prefix.iterdir()] == ["notes.txt"]
+    assert model.exists()
+
+
+def test_flags_are_remembered_by_a_bare_run(lw, prefix, tmp_path):
+    toy_engine(tmp_path / "toy")
+    first = lw("build", "--json", "--runtime", "none", "--prefix", prefix, "--source", "toy").host
+    again = lw("build", "--json").host
+    assert (again["prefix"], again["builds"], again["changed"]) == (str(prefix), first["builds"], False)
+    lw("init")
+    assert lw("build", "--json").host["builds"] == first["builds"]

@@ -1,0 +1,133 @@
+"""From a model's name to checked files, against the stand-in hub."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+
+import pytest
+
+from llamawright.core.errors import BadInput, Failure
+from llamawright.core.host.facts import Managed, StoredModel
+from llamawright.core.host.probe import Questions, probe
+from llamawright.core.host.root import Root
+from llamawright.core.jobs import Progress
+from llamawright.core.models import store
+from llamawright.core.records import dumps
+from llamawright.models.hub import choose_file
+from llamawright.models.resolve import download_plan, resolve_model
+from support.samples import write_gguf
+
+
+@pytest.fixture
+def hub(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    return hub
+
+
+@pytest.fixture
+def host(tmp_path):
+    (tmp_path / "models").mkdir()
+    return probe(Root(tmp_path), Questions(None, str(tmp_path / "models"), True, [], [], []))
+
+
+def resolve(name, host):
+    return resolve_model(name, host, online=True, in_place=False)
+
+
+def fetch(name, host):
+    model = resolve(name, host)
+    store.download_model(model, *download_plan(name, model), Progress())
+    return model
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        (None, "m-Q4_K_M.gguf"),
+        ("f16", "m-F16.gguf"),
+        ("Q4_K", "m-Q4_K.gguf"),
+        ("UD-Q4_K_M", "m-UD-Q4_K_M.gguf"),
+        ("Q8_0", "Q8_0/m-Q8_0-00001-of-00002.gguf"),
+        ("m-BF16.gguf", "m-BF16.gguf"),
+    ],
+)
+def test_a_quant_picks_its_file(wanted, expected):
+    names = [f"m-{quant}.gguf" for quant in ("BF16", "F16", "Q4_K", "UD-Q4_K_M", "Q4_K_M")]
+    names += ["mmproj-F16.gguf", "README.md", *(f"Q8_0/m-Q8_0-0000{part}-of-00002.gguf" for part in (2, 1))]
+    assert choose_file("o/r", names, wanted) == expected
+
+
+def test_a_split_model_comes_from_a_private_repository(hub, host, tmp_path):
+    parts = write_gguf(tmp_path / "m-Q8_0.gguf", parts=3)
+    hub.token = "hf_secret"
+    hub.publish("o/r", {f"Q8_0/{part.name}": part.read_bytes() for part in parts})
+    model = fetch("o/r:q8_0", host)
+    assert [path.read_bytes() for path in model.paths] == [part.read_bytes() for part in parts]
+    assert model.trained_context == 4096
+    assert resolve(f"{hub.url}/o/r/blob/main/Q8_0/{parts[0].name}", host).folder == model.folder
+
+
+def test_a_name_stays_at_what_the_host_has(hub, host, model, tmp_path):
+    hub.publish("o/r", {"m.gguf": model.read_bytes()})
+    first = fetch("o/r", host)
+    hub.publish("o/r", {"m.gguf": write_gguf(tmp_path / "newer.gguf", tensors=4)[0].read_bytes()})
+    assert resolve("o/r", host) != first
+    assert (
+        resolve("o/r", dataclasses.replace(host, managed=Managed(models=[StoredModel(first, 0, True)])))
+        == first
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("o/gone", "no repository o/gone.*HF_TOKEN"),
+        ("o/r:Q2_K", "no Q2_K.*m-Q4_0.gguf"),
+        ("o/r:Q5_0", "lacks the part m-Q5_0-00002-of-00002.gguf"),
+        ("o/r:Q4_0", "truncated"),
+        ("{cdn}/files/page.gguf", "web page"),
+        ("{cdn}/files/gone.gguf", "404"),
+        ("{cdn}/files/page.gguf#md5=1", "not a checksum"),
+    ],
+)
+def test_a_bad_model_is_refused_before_any_download(hub, host, model, name, message):
+    hub.publish("o/r", {"m-Q4_0.gguf": model.read_bytes()[:-100], "m-Q5_0-00001-of-00002.gguf": b""})
+    hub.serve("page.gguf", b"<html>Sign in</html>")
+    with pytest.raises(BadInput, match=message):
+        resolve(name.format(cdn=hub.cdn), host)
+
+
+@pytest.mark.parametrize("serves_ranges", [True, False])
+@pytest.mark.parametrize("share_present", [0.5, 1])
+def test_a_download_resumes(hub, host, model, serves_ranges, share_present):
+    content = model.read_bytes()
+    url = f"{hub.serve('my m.gguf', content)}#sha256={hashlib.sha256(content).hexdigest()}"
+    hub.serves_ranges = serves_ranges
+    store.reserve(planned := resolve(url, host))
+    store.partial_path(planned.paths[0]).write_bytes(
+        content[: (present := int(len(content) * share_present))]
+    )
+    assert fetch(url, host).paths[0].read_bytes() == content
+    assert hub.requests[-1][1]["Range"] == f"bytes={present}-"
+
+
+def test_a_corrupt_download_is_discarded(hub, host, model):
+    hub.publish("o/r", {"m.gguf": (content := model.read_bytes())})
+    hub.files["o/r/m.gguf"] = content[:-1] + bytes([content[-1] ^ 1])
+    with pytest.raises(Failure, match="SHA-256"):
+        fetch("o/r", host)
+    assert list(Path(host.models_folder.path).rglob("m.gguf*")) == []
+
+
+def test_secrets_in_a_url_are_sent_but_not_kept(hub, host, model):
+    url = hub.serve("m.gguf", model.read_bytes()).replace("://", "://me:hunter2@") + "?signature=hunter3"
+    assert "hunter" not in dumps(fetch(url, host))
+    assert hub.requests[-1][1]["Authorization"] == "Basic bWU6aHVudGVyMg=="
+
+
+def test_removal_spares_other_files(hub, host, model):
+    fetched = fetch(hub.serve("m.gguf", model.read_bytes()), host)
+    Path(fetched.folder, "notes.txt").touch()
+    store.remove(fetched)
+    assert [path.name for path in Path(fetched.folder).iterdir()] == ["notes.txt"]
