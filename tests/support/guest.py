@@ -135,7 +135,7 @@ class Guest:
         return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
 
     def run(self, command, user="root", check=True, stdin=b""):
-        done = subprocess.run(self._ssh(f"{user}@lab", command), input=stdin, capture_output=True)
+        done = subprocess.run(self._ssh(f"{user}@lab", command), input=stdin, capture_output=True, timeout=1500)
         assert not (check and done.returncode), f"{command}\n{done.stdout.decode()}{done.stderr.decode()}"
         return done.stdout.decode()
 
