@@ -101,7 +101,7 @@ def test_every_secret_can_be_typed(guest, lw, chat, tmp_path):
     subprocess.run(encrypt, env=lw.env, check=True, stdin=subprocess.DEVNULL, capture_output=True)
 
     argv = lw.argv("up")
-    terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env, encoding="utf-8", timeout=900)
+    terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env, encoding="utf-8", timeout=30)
     dialogue = [
         ("Vault password: ", "open sesame"),
         (r"(?s)fingerprint is.*continue connecting.*\? ", "yes"),
