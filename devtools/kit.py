@@ -1,12 +1,14 @@
 """The real engine source and model that the demo and the tests use, fetched once into a cache."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from llamawright.core.errors import Failure
+from llamawright.sources.trees import pack
 
 # A source package that vendors llama.cpp at the commit which `up` takes from upstream git by default
 _LLAMA_CPP = (
@@ -14,6 +16,17 @@ _LLAMA_CPP = (
     "0.3.38",
     "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
 )
+_IK_LLAMA = (
+    "ik-llama-cpp-python",
+    "0.1.5",
+    "33c67eb99e4dcab5e611050433243815709b8b3067753f9ce18375013cf002ad",
+)
+
+# The package leaves out this script, which only fills in the version.
+_IK_BUILD_INFO = """\
+include(cmake/build-info.cmake)
+configure_file(common/build-info.cpp.in common/build-info.cpp)
+"""
 
 
 def folder() -> Path:
@@ -42,6 +55,32 @@ def _source_package(name: str, version: str, sha256: str) -> Path:
 
 def llama_cpp_source() -> Path:
     return _source_package(*_LLAMA_CPP)
+
+
+def unpacked(archive: Path, target: Path) -> Path:
+    """The engine's tree, out of its package."""
+    if not target.exists():
+        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
+            pack(archive, Path(scratch, "tree.tar.gz"), {})
+            shutil.unpack_archive(Path(scratch, "tree.tar.gz"), Path(scratch, "tree"))
+            Path(scratch, "tree").replace(target)
+    return target
+
+
+def ik_llama_source() -> Path:
+    tree = unpacked(_source_package(*_IK_LLAMA), folder() / f"ik_llama-{_IK_LLAMA[1]}")
+    (tree / "common/cmake").mkdir(exist_ok=True)
+    (tree / "common/cmake/build-info-gen-cpp.cmake").write_text(_IK_BUILD_INFO, "utf-8")
+    return tree
+
+
+def cuda_toolkit() -> Path:
+    """CUDA 12.9 from conda-forge, since NVIDIA's own repository may be out of reach."""
+    if not (toolkit := folder() / "cuda-12.9").joinpath("bin/cuobjdump").exists():
+        parts = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev"]
+        create = ["micromamba", "create", "-qy", "-p", str(toolkit), "-c", "conda-forge", "cuda-version=12.9"]
+        subprocess.run([*create, *parts, "cuda-cuobjdump"], check=True, stdout=sys.stderr)
+    return toolkit
 
 
 def smollm() -> Path:

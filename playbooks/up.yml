@@ -11,11 +11,7 @@
 
     - name: Get engines and models
       ansible.builtin.include_role:
-        name: "llamawright.llm.{{ stage }}"
-        allow_duplicates: false
-      loop: [engine, model]
-      loop_control:
-        loop_var: stage
+        name: llamawright.llm.prepared
       when: ansible_facts.llamawright.needs_preparing
 
 - name: Switch

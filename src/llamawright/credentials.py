@@ -42,6 +42,10 @@ def ask(question: str) -> str:
     return sys.stdin.readline().strip()
 
 
+def agrees(question: str) -> bool:
+    return ask(f"{question} [y/N] ").lower() in {"y", "yes"}
+
+
 @dataclass
 class Credentials:
     files: dict[Password, str] = field(default_factory=dict)

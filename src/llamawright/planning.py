@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .core.errors import Unavailable, concerning
+from .core.errors import BadInput, Unavailable, concerning
 from .core.host.facts import Host
 from .core.host.probe import Questions
 from .core.models.names import is_path
@@ -59,6 +59,7 @@ def questions_for(settings: Settings, *, models: bool) -> Questions:
         model_paths=[service.model for service in settings.services if models and is_path(service.model)],
         addresses=[service.listen for service in settings.services],
         ports=[service.port for service in settings.services],
+        toolkit=settings.toolkit,
     )
 
 
@@ -73,6 +74,8 @@ def make_plan(host: Host, settings: Settings, purpose: Purpose) -> Plan:
         notes=lookup.notes,
     )
     plan = plan_host(host, settings, resolved, render, build_only=purpose.build_only)
+    if plan.obstacles and not purpose.preview:
+        raise BadInput("\n".join(plan.obstacles))
     for build in plan.work.builds:
         if build.compile and not purpose.preview:  # now, so that a bad source is found before any change
             with concerning("llama_source"):

@@ -19,6 +19,7 @@ def _machine(host: Host) -> Report:
         "cpu": host.cpu.name,
         "cpus": len(host.cpu.allowed) or None,
         "memory": host.memory.total,
+        "gpus": plain(host.gpus),
     }
 
 
@@ -42,9 +43,17 @@ def release_report(prefix: str, release: Release, *, sudo: bool) -> Report:
 
 def plan_report(host: Host, plan: Plan, *, sudo: bool) -> Report:
     builds = [
-        {name: getattr(build, name) for name in ("id", "engine", "backend", "cmake_args", "jobs")}
-        | {"source": build.source.label, "revision": build.source.revision}
-        | {"path": str(Layout(plan.prefix).builds / build.id)}
+        {
+            "id": build.id,
+            "engine": build.recipe.engine,
+            "backend": build.recipe.backend,
+            "cmake_args": build.recipe.cmake_args,
+            "jobs": build.jobs.most,
+            "memory": build.jobs.memory,
+            "source": build.source.label,
+            "revision": build.source.revision,
+            "path": str(Layout(plan.prefix).builds / build.id),
+        }
         for build in plan.builds
     ]
     services = {
@@ -60,6 +69,7 @@ def plan_report(host: Host, plan: Plan, *, sudo: bool) -> Report:
         "steps": plan.steps,
         "decisions": plain(plan.decisions),
         "notes": plan.notes,
+        "obstacles": plan.obstacles,
     }
 
 

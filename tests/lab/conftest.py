@@ -1,5 +1,4 @@
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -40,7 +39,7 @@ def shared_cache():
     """Outlives the run, so that an engine is compiled once until the code that builds it changes."""
     code = sorted((ROOT / "src/llamawright/core/build").glob("*.py"))
     cache = lab_folder() / f"cache-{digest([sha256_of(path) for path in code])}"
-    for old in set(lab_folder().glob("cache-*")) - {cache}:
+    for old in sorted(lab_folder().glob("cache-*"), key=lambda path: path.stat().st_mtime)[:-3]:
         shutil.rmtree(old)
     return cache
 
@@ -50,17 +49,9 @@ def engine_git():
     """llama.cpp as a git remote, with the tag v1."""
     repository = lab_folder() / f"{kit.llama_cpp_source().name}.git"
     if not repository.exists():
-        shutil.rmtree(draft := repository.with_suffix(".draft"), ignore_errors=True)
-        with tarfile.open(kit.llama_cpp_source()) as archive:
-            wanted = [
-                each
-                for each in archive
-                if "/.git/" not in f"{each.name}/" and not each.name.endswith(".gguf")
-            ]
-            archive.extractall(draft, wanted)
-        (tree,) = draft.glob("*/vendor/llama.cpp")
-        commit_all(tree)
+        shutil.rmtree(tree := lab_folder() / "tree", ignore_errors=True)
+        commit_all(kit.unpacked(kit.llama_cpp_source(), tree))
         git(tree, "tag", "--annotate", "--message=v1", "v1")
         git(tree, "clone", "--bare", ".", repository)
-        shutil.rmtree(draft)
+        shutil.rmtree(tree)
     return {"llama_source": repository.as_uri(), "llama_ref": "v1"}

@@ -107,7 +107,8 @@ class Guest:
     def _boot(self):
         for name in ("upper", "work", "root"):
             (self.folder / name).mkdir()
-        (cgroup := _cgroup_mount() / f"llamawright-{self.folder.name}").mkdir()
+        self.cgroup = cgroup = _cgroup_mount() / f"llamawright-{self.folder.name}"
+        cgroup.mkdir()
         self.cleanup.callback(_remove_cgroup, cgroup)
         enter = 'echo $$ > "$0/cgroup.procs"; exec unshare -mCnpf --mount-proc --kill-child sh -c "$@"'
         binds = [f"--bind-ro={path}" for path in self.share]
@@ -135,7 +136,9 @@ class Guest:
         return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
 
     def run(self, command, user="root", check=True, stdin=b""):
-        done = subprocess.run(self._ssh(f"{user}@lab", command), input=stdin, capture_output=True, timeout=1500)
+        done = subprocess.run(
+            self._ssh(f"{user}@lab", command), input=stdin, capture_output=True, timeout=1500
+        )
         assert not (check and done.returncode), f"{command}\n{done.stdout.decode()}{done.stderr.decode()}"
         return done.stdout.decode()
 

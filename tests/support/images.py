@@ -30,6 +30,16 @@ def lab_folder() -> Path:
     return folder
 
 
+def _date_options():
+    """A machine whose mirror is a snapshot has these set, and its guests use the same mirror."""
+    options = subprocess.check_output(["apt-config", "dump", "Acquire"], text=True).splitlines()
+    return [
+        option
+        for option in options
+        if option.startswith(("Acquire::Check-Valid-Until ", "Acquire::Check-Date "))
+    ]
+
+
 def image(suite: str) -> Path:
     root = lab_folder() / f"{suite}-{digest(PACKAGES, SET_UP)}"
     if not root.exists():
@@ -38,8 +48,11 @@ def image(suite: str) -> Path:
         subprocess.run(
             [
                 *("mmdebstrap", "--quiet", "--mode=root", "--variant=apt", f"--include={PACKAGES}"),
+                *(f"--aptopt={option}" for option in _date_options()),
                 "--dpkgopt=path-exclude=/usr/share/doc/*",
                 "--dpkgopt=path-exclude=/usr/share/locale/*",
+                # This machine's keyring may be too old for a suite that is not released yet.
+                *([f"--keyring={image('trixie')}/usr/share/keyrings"] if suite == "forky" else []),
                 *(suite, draft),
             ],
             check=True,

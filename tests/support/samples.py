@@ -52,6 +52,11 @@ def toy_engine(folder, main='#include <cstdio>\nint main() { std::puts("version:
         foreach(name llama-server llama-cli llama-bench)
           add_executable(${{name}} main.cpp)
         endforeach()
+        get_cmake_property(options CACHE_VARIABLES)
+        list(FILTER options INCLUDE REGEX "^GGML_")
+        foreach(option ${{options}})
+          message(STATUS "${{option}} is ${{${{option}}}}")
+        endforeach()
         {cmake}
     """
     return write_files(folder, {"CMakeLists.txt": project, "ggml/CMakeLists.txt": "", "main.cpp": main})

@@ -62,7 +62,7 @@ def plan(tmp_path, model):
 def test_jobs_and_threads_fit_the_machine(plan, machine, files, jobs, threads, cpus):
     planned = plan(machine_files(**machine) | files)
     argv = planned.services["chat"].argv
-    assert (planned.builds[0].jobs, int(argv[argv.index("--threads") + 1])) == (jobs, threads)
+    assert (planned.builds[0].jobs.most, int(argv[argv.index("--threads") + 1])) == (jobs, threads)
     assert planned.services["chat"].cpus == cpus
 
 
@@ -130,5 +130,8 @@ def test_cpu_lists_round_trip(cpus):
 @given(st.lists(st.text(st.characters(exclude_characters="\0", codec="utf-8")), min_size=1))
 def test_any_text_goes_through_the_script_unchanged(tmp_path_factory, texts):
     folder = ServiceFolder(write_files(tmp_path_factory.mktemp("it's"), {"api-key": "key"}))
-    script = render("run.j2", {"name": "a", "folder": folder, "env": {}, "argv": ["printf", r"%s\0", *texts]})
+    script = render(
+        "run.j2",
+        {"name": "a", "folder": folder, "env": {}, "gpu_test": None, "argv": ["printf", r"%s\0", *texts]},
+    )
     assert subprocess.check_output(["sh", "-c", script]).decode().split("\0")[:-1] == texts, shlex.join(texts)

@@ -1,5 +1,4 @@
 ---
 # Switches each service to its planned release, or leaves it as it was.
 dependencies:
-  - role: llamawright.llm.engine
-  - role: llamawright.llm.model
+  - role: llamawright.llm.prepared

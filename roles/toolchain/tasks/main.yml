@@ -11,3 +11,11 @@
     - ansible_facts.llamawright.work.packages | length > 0
     # A fresh host has neither the package lists nor the library that a dry run needs. The plan lists them.
     - not ansible_check_mode
+  register: toolchain_install
+
+# A toolkit's version and kernels are known only once it is there.
+- name: Plan again
+  ansible.builtin.include_role:
+    name: llamawright.llm.plan
+    tasks_from: again
+  when: toolchain_install is not skipped

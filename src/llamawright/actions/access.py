@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,6 +18,8 @@ _FILES = [
     *("/etc/os-release", "/etc/passwd", "/var/lib/dpkg/status"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/self/status", "/proc/sys/kernel/arch"),
     *("/sys/devices/cpu_core/cpus", "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max"),
+    *(f"/sys/bus/pci/devices/*/{name}" for name in ("class", "vendor", "device", "uevent")),
+    *("/proc/driver/nvidia/version", "/proc/sys/kernel/osrelease", "/run/systemd/container"),
 ]
 
 
@@ -31,7 +33,7 @@ def probe_by_shell(action: HostAction, questions: Questions) -> tuple[Host, bool
         raise BadInput(f"Ansible's choice of Python does not run. Set ansible_python_interpreter: {python}")
     with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
         for name, content in zip(sections[::2], sections[1::2], strict=True):
-            if name in _FILES:
+            if ".." not in name and any(map(PurePosixPath(name).match, _FILES)):
                 (path := Path(folder + name)).parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(content, encoding="utf-8")
         return probe(Root(Path(folder)), questions), user.split()[-1:] == ["0"]

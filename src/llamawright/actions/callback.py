@@ -25,7 +25,7 @@ class EventsCallback(CallbackBase):  # type: ignore[misc]
         if result.is_changed():
             emit("report", result.host.get_name(), report={"changed": True})
             if _is_builtin(result.task) and not result.task.check_mode:
-                emit("done", result.host.get_name(), text=result.task.name.replace(" ", "ed ", 1))
+                emit("done", result.host.get_name(), text=result.task.name)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         details = next(
@@ -34,7 +34,7 @@ class EventsCallback(CallbackBase):  # type: ignore[misc]
         text = str(details.get("msg", ""))
         if _is_builtin(result.task):
             output = str(details.get("stderr") or details.get("stdout") or "").strip().splitlines()[-8:]
-            text = "\n  | ".join([f"{result.task.name} failed: {text}", *output])
+            text = "\n  | ".join([f"{result.task.name}: {text}", *output])
         emit("failed", result.host.get_name(), text=text, exit_status=details.get("exit_status", 1))
 
     def v2_runner_on_unreachable(self, result: Any) -> None:

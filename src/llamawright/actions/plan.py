@@ -9,8 +9,11 @@ from ..core.host.facts import Host
 from ..core.host.probe import Questions, probe
 from ..core.host.root import Root
 from ..core.jobs import Result
+from ..core.plan.drivers import why_not_reboot
 from ..core.plan.types import Plan
+from ..core.plan.wording import driver_steps
 from ..core.records import plain, typed
+from ..core.values import switch
 from ..planning import Purpose, make_plan, questions_for
 from ..reports import plan_report, status_report
 from .access import probe_by_shell
@@ -72,7 +75,7 @@ class PlanAction(HostAction):
     def _report_status(self, host: Host) -> None:
         try:
             plan = make_plan(host, self.settings, Purpose(preview=True, online=False))
-            pending, notes = plan.steps, plan.notes
+            pending, notes = plan.steps, plan.notes + plan.obstacles
         except Failure as error:
             pending, notes = [], [f"`up` would be refused: {error}"]
         self.found["status"] = status_report(host, self.settings, pending, notes, sudo=self.sudo)
@@ -90,18 +93,36 @@ class PlanAction(HostAction):
         self.found |= {
             "work": work,
             "has_work": bool(plan.steps),
-            "needs_preparing": bool(plan.work.packages or plan.work.builds or plan.work.models),
+            "needs_preparing": len(plan.steps) > len(plan.work.switches) + len(plan.work.users),
+            "needs_driver": bool(driver_steps(plan.work) or plan.work.driver.load or plan.work.driver.reboot),
         }
         if not self.check_mode:
             self._ask_for_access(plan)
+            self._ask_for_consent(host, plan)
         self.report(**plan_report(host, plan, sudo=self.sudo))
 
     def _ask_for_access(self, plan: Plan) -> None:
         packages = plan.work.packages if self.has_python else ["python3", *plan.work.packages]
-        if not self.logged_in_as_root and plan.steps and (self.sudo or packages):
+        changes_system = self.sudo or plan.work.files or self.found["needs_driver"]
+        if not self.logged_in_as_root and plan.steps and (changes_system or packages):
             by_hand = (
                 f"Have root run this first:\n  apt-get update && apt-get install -y {' '.join(packages)}"
             )
-            self.found |= {"lacks": "root", "without_root": _GET_ROOT if self.sudo else by_hand}
+            self.found |= {"lacks": "root", "without_root": _GET_ROOT if changes_system else by_hand}
         if not self.has_python:
             self.found["lacks"] = "python"
+
+    def _ask_for_consent(self, host: Host, plan: Plan) -> None:
+        """Drivers and reboots can cost a machine its display or its guests, so they are never a surprise."""
+        driver, may_reboot = plan.work.driver, switch(self.variables.get("llamawright_reboot", False))
+        risky = driver_steps(plan.work) + [f"Reboot: {driver.reboot}"] * bool(driver.reboot and may_reboot)
+        if risky and not switch(self.variables.get("llamawright_confirmed", False)):
+            self.report(needs_consent=risky)
+            raise BadInput(
+                f"nothing was changed, since this needs your consent: {'; '.join(risky)}. Pass --yes."
+            )
+        needs_nvidia = any(gpu.vendor == "nvidia" for gpu in host.gpus) and bool(host.nvidia.libraries)
+        refusal = why_not_reboot(host, needs_nvidia=needs_nvidia)
+        if self._connection.transport == "local":
+            refusal = "this is the controller; reboot it yourself, and run `up` again"
+        self.found["no_reboot"] = refusal if may_reboot else "run `up --reboot`, or reboot and run `up` again"

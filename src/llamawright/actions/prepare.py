@@ -39,15 +39,21 @@ class BuildEngines(HostAction):
         archive = cache_folder("builds") / self.layout.build_archive(build.id).name
         if build.compile:
             archive, number = packed_source(Origin.of(self.settings.service(build.service)), build.source)
-            version_args = ENGINES[build.engine].version_args(build.source.revision, number)
+            version_args = ENGINES[build.recipe.engine].version_args(build.source.revision, number)
         checksum = sha256_of(archive)
-        self.upload(archive, self.layout.uploads / checksum, f"Copying {build.engine}")
+        self.upload(archive, self.layout.uploads / checksum, f"Copying {build.recipe.engine}")
         result = self.operate("build", build=build, upload=checksum, version_args=version_args)
         if build.compile:
             self._keep_for_other_hosts(build.id, result["sha256"])
-        how = f"Compiled {build.engine}" if build.compile else f"Copied the controller's {build.engine}"
+        how = (
+            f"Compiled {build.recipe.engine}"
+            if build.compile
+            else f"Copied the controller's {build.recipe.engine}"
+        )
         web_ui = f"web UI: {result['build']['web_ui']}" if result["build"]["web_ui"] else "no web UI"
-        self.tell("done", f"{how} for {build.backend} in {time.monotonic() - started:.0f} s ({web_ui})")
+        self.tell(
+            "done", f"{how} for {build.recipe.backend} in {time.monotonic() - started:.0f} s ({web_ui})"
+        )
 
     def _keep_for_other_hosts(self, build_id: str, checksum: str) -> None:
         archive = self.layout.build_archive(build_id)
@@ -57,6 +63,14 @@ class BuildEngines(HostAction):
             self._connection.fetch_file(str(archive), str(draft))
             if sha256_of(draft) == checksum:
                 draft.replace(folder / archive.name)
+
+
+class LinkCommands(HostAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        if not self.check_mode:
+            self.operate("link", **arguments)
+            self.tell("done", f"Put {', '.join(Path(link).name for link in arguments['links'])} on the PATH")
+        return {"changed": True}
 
 
 class FetchModels(HostAction):

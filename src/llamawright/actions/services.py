@@ -28,7 +28,8 @@ class _ServiceAction(HostAction):
     def checked(self, result: Result, what_happened: str) -> None:
         release, answer = result["release"], result["answer"]
         speed = f" at {answer['tokens_per_second']:.0f} tokens/s" if answer["tokens_per_second"] else ""
-        self.tell("done", f"{what_happened} {release['service']}, and it answered{speed}")
+        where = f", with {answer['layers_on_gpu']} layers on the GPU" if answer["layers_on_gpu"] else ""
+        self.tell("done", f"{what_happened} {release['service']}, and it answered{speed}{where}")
         self.report(services={release["service"]: {"release": release["id"], "answer": answer}})
 
 

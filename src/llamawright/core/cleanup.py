@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from . import records
+from .build.commands import our_commands
 from .commands import run
 from .host.root import Root
 from .host.system import read_packages
-from .layout import Layout, ServiceFolder
+from .layout import NOUVEAU_BLOCK, Layout, ServiceFolder
 from .models import store
 from .release import history
 from .release.runtimes import runtime_for
@@ -100,6 +101,7 @@ def _unused_paths(
     layout: Layout, services: list[ServiceFolder], in_use: list[Release]
 ) -> Iterator[tuple[str, Path]]:
     releases, builds = {release.id for release in in_use}, {release.build for release in in_use}
+    builds |= {target.parent.name for target in our_commands(layout).values()}
     for folder in services:
         for path in sorted(folder.releases.iterdir()):
             if path.name not in releases:
@@ -115,6 +117,13 @@ def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
     cleanup = Cleanup()
     _add_services(cleanup, history.service_folders(layout), state.users)
     _add_models(cleanup, state, [], remove=models)
+    for link in our_commands(layout):
+        cleanup.delete(str(link), link)
+    for path in filter(Path.exists, map(Path, state.files)):
+        if path == NOUVEAU_BLOCK:
+            cleanup.kept.append(f"{path}, which the driver needs")
+        else:
+            cleanup.delete(str(path), path)
     cleanup.removals.append((f"builds and logs in {layout.prefix}", partial(_vacate, layout, state)))
     if packages := sorted(set(state.packages) & set(read_packages(Root(Path("/"))) or [])):
         cleanup.kept.append(f"packages, which others may need; to remove: apt-get purge {' '.join(packages)}")

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 UNIT_FOLDER = Path("/etc/systemd/system")
+COMMAND_FOLDER = Path("/usr/local/bin")
+NOUVEAU_BLOCK = Path("/etc/modprobe.d/llamawright-nouveau.conf")
 
 
 def unit_name(service: str) -> str:

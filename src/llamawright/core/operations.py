@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import cleanup, jobs, records
-from .build import archive, compile
+from .build import archive, commands, compile
 from .errors import BadInput, Failure
 from .jobs import Progress, Result
 from .layout import Layout, ServiceFolder
@@ -34,12 +34,18 @@ def claim(layout: Layout, request: Request) -> Result:
         packages=sorted({*old.packages, *wanted.packages}),
         folders=sorted({*old.folders, *created}),
         model_folders=sorted({*old.model_folders, *wanted.model_folders}),
+        files=sorted({*old.files, *wanted.files}),
     )
     if changed := new != old or not layout.state.exists():
         records.save(layout.state, new)
     for folder in [*folders, *layout.folders]:
         folder.mkdir(parents=True, exist_ok=True)
     return {"changed": changed}
+
+
+def link(layout: Layout, request: Request) -> Result:
+    commands.link(layout, request["links"])
+    return {"changed": True}
 
 
 def reserve_model(_: Layout, request: Request) -> Result:
@@ -135,7 +141,7 @@ def control(layout: Layout, request: Request, progress: Progress) -> Result:
     return {"changed": True}
 
 
-_AT_ONCE = {work.__name__: work for work in (claim, reserve_model, logs, prune, uninstall)}
+_AT_ONCE = {work.__name__: work for work in (claim, link, reserve_model, logs, prune, uninstall)}
 _DETACHED = {work.__name__: work for work in (build, fetch, deploy, rollback, control)}
 NAMES = [*_AT_ONCE, *_DETACHED]
 

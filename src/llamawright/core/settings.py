@@ -24,8 +24,14 @@ class Setting:
 
 # Set for a host as llama_NAME, and overridden in a service as NAME.
 INHERITED = {
-    "engine": Setting(values.choice(ENGINES), "llama.cpp", "The inference engine."),
-    "backend": Setting(values.choice(["auto", *BACKENDS]), "auto", "What computes: `auto` or `cpu`."),
+    "engine": Setting(
+        values.choice(ENGINES, {"ik_llama.cpp": "ik_llama"}), "llama.cpp", "`llama.cpp` or `ik_llama`."
+    ),
+    "backend": Setting(
+        values.choice(["auto", *BACKENDS]),
+        "auto",
+        "`cuda`, `rocm`, `vulkan` or `cpu`. `auto` is CUDA on NVIDIA, Vulkan on AMD and Intel, else the CPU.",
+    ),
     "runtime": Setting(
         values.choice(["systemd", "none"]),
         "systemd",
@@ -39,7 +45,7 @@ INHERITED = {
     "ref": Setting(
         values.text,
         None,
-        "A commit, tag or branch of a git source. Default: the tested commit of upstream, else `HEAD`.",
+        "A commit, tag or branch of a git source. Default: llama.cpp's tested commit, ik_llama's `main`, else `HEAD`.",
     ),
 }
 HOST_SETTINGS = {
@@ -53,6 +59,20 @@ HOST_SETTINGS = {
     "models_dir": Setting(values.folder, None, "Where fetched models go. Default: `models` in the prefix."),
     "build_jobs": Setting(
         values.number(1, 4096), None, "Compilers at once. Default: what the CPUs and free memory allow."
+    ),
+    "cmake_args": Setting(
+        values.cmake_options, (), "More `-DNAME=VALUE` options; `-UNAME` drops one of ours."
+    ),
+    "gpu_archs": Setting(
+        values.gpu_architectures,
+        (),
+        "What to compile for, as `[sm_86]` or `[gfx1103]`. Default: the host's GPUs.",
+    ),
+    "toolkit": Setting(
+        values.folder, None, "The folder of a CUDA or ROCm toolkit to use. Default: find or install one."
+    ),
+    "vulkan_device": Setting(
+        values.choice(["llvmpipe"]), None, "`llvmpipe` allows Mesa's software device, for testing."
     ),
     "web_ui": Setting(
         values.web_ui,
@@ -103,6 +123,10 @@ class Settings:
     prefix: str | None
     models_dir: str | None
     build_jobs: int | None
+    cmake_args: list[str]
+    gpu_archs: list[str]
+    toolkit: str | None
+    vulkan_device: str | None
     web_ui: str
     allow_untested_os: bool
     services: list[Service]

@@ -16,6 +16,7 @@ class State:
     packages: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     model_folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Release:
     runtime: str
     user: str | None
     build: str
+    engine: str
     backend: str
     source: Source
     model: Model

@@ -21,11 +21,12 @@ def text(value: object) -> str:
     return value.strip()
 
 
-def choice(names: Iterable[str]) -> Callable[[object], str]:
+def choice(names: Iterable[str], aliases: dict[str, str] | None = None) -> Callable[[object], str]:
     known = list(names)
 
     def read(value: object) -> str:
         name = str(value).strip().lower()
+        name = (aliases or {}).get(name, name)
         if name not in known:
             raise BadInput(f"{value!r} is not supported. {nearest(name, known)}")
         return name
@@ -77,6 +78,26 @@ def arguments(value: object) -> list[str]:
         if "\0" in str(item) or len(str(item).encode()) > MAX_TEXT:
             raise BadInput(f"an argument holds a NUL, or is longer than {MAX_TEXT} bytes.")
     return [str(item) for item in value]
+
+
+def cmake_options(value: object) -> list[str]:
+    options = arguments(value)
+    for option in options:
+        if not re.fullmatch(r"-D[\w.-]+(:\w+)?=.*|-U[\w.-]+", option):
+            raise BadInput(f"{option!r} is neither -DNAME=VALUE nor -UNAME.")
+    return options
+
+
+def gpu_architectures(value: object) -> list[str]:
+    names = []
+    for word in re.findall(
+        r"[^\s,;]+", " ".join(map(str, value if isinstance(value, list) else [value])).lower()
+    ):
+        nvidia = re.fullmatch(r"(?:sm_?)?([5-9]|1[0-9])\.?([0-9])a?", word)
+        if not nvidia and not re.fullmatch(r"gfx[0-9a-f]{3,4}", word):
+            raise BadInput(f"{word!r} is not an architecture, such as sm_86 (from sm_50 on) or gfx1103.")
+        names.append(f"sm_{nvidia[1]}{nvidia[2]}" if nvidia else word)
+    return sorted(set(names))
 
 
 def folder(value: object) -> str:

@@ -39,7 +39,9 @@ def parse_link(url: str) -> tuple[str, str, str] | None:
 def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple[str, list[ModelFile]]:
     """The commit, and the parts of the model that a quant or file name picks."""
     try:
-        info = huggingface_hub.HfApi(_endpoint()).model_info(repo, revision=revision, files_metadata=True, timeout=30)
+        info = huggingface_hub.HfApi(_endpoint()).model_info(
+            repo, revision=revision, files_metadata=True, timeout=30
+        )
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
         raise BadInput(
             f"the hub has no repository {repo} that you may read. Check the name; for a private or gated "

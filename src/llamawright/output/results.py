@@ -42,6 +42,8 @@ def _list(title: str, items: list[str]) -> None:
 def _notes(report: Report) -> None:
     for note in report.get("notes", []):
         out.print(line(("  note: ", "yellow"), note))
+    for obstacle in report.get("obstacles", []):
+        out.print(line(("  in the way: ", "red"), obstacle))
 
 
 def nothing(host: str, report: Report) -> None:

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from ..core.errors import BadInput
+from ..credentials import agrees, can_ask
 from ..inventory import saved_inventory, write_inventory
 from ..output import results
+from ..runner import Outcome, Runner
 from .hosts import finish, runner_for
 from .options import HOST_OPTIONS, SETTING_FLAGS, Option, Options, chosen_flags, task
 
@@ -27,25 +29,40 @@ def plan(options: Options) -> int:
     return finish(runner_for(options).run("plan", sysroot=sysroot), results.plan, options)
 
 
-@task(check=Option(False, "Only show what would change."), **HOST_OPTIONS)
+@task(
+    check=Option(False, "Only show what would change."),
+    reboot=Option(False, "Reboot a host where a driver needs it, and go on afterwards."),
+    yes=Option(False, "Change drivers and reboot without asking first."),
+    **HOST_OPTIONS,
+)
 def up(options: Options) -> int:
     """Build the engine, get the model, start the service and check it. Safe to repeat."""
-    return _deploy("up", options, check=options["check"])
+    runner = runner_for(options)
+    if options["check"]:
+        return finish(runner.run("up", check=True), results.check, options)
+    outcome = _deploy(runner, "up", reboot=options["reboot"], confirmed=options["yes"])
+    risky = {
+        host: report["needs_consent"] for host, report in outcome.hosts.items() if "needs_consent" in report
+    }
+    if risky and can_ask() and len(outcome.errors) == len(risky):
+        listing = "".join(f"{host}: {step}\n" for host, steps in risky.items() for step in steps)
+        if not agrees(f"{listing}Go ahead?"):
+            return 1
+        outcome = _deploy(runner, "up", reboot=options["reboot"], confirmed=True)
+    return finish(outcome, results.unfinished(results.up) if outcome.exit_status else results.up, options)
 
 
 @task(**HOST_OPTIONS)
 def build(options: Options) -> int:
-    """Build the engine, and touch no service."""
-    return _deploy("build", options, check=False)
+    """Build the engine, and touch no service or driver."""
+    outcome = _deploy(runner_for(options), "build")
+    return finish(outcome, results.nothing if outcome.exit_status else results.build, options)
 
 
-def _deploy(playbook: str, options: Options, *, check: bool) -> int:
-    runner = runner_for(options)
+def _deploy(runner: Runner, playbook: str, **variables: object) -> Outcome:
     # As soon as work starts, so that after an interruption a bare `up` or `uninstall` finds it.
-    runner.on_first_change = None if check else runner.inventory.remember
-    outcome = runner.run(playbook, check=check)
-    if not check and not outcome.exit_status:
+    runner.on_first_change = runner.inventory.remember
+    outcome = runner.run(playbook, check=False, **variables)
+    if not outcome.exit_status:
         runner.inventory.remember()
-    describe = results.check if check else results.up if playbook == "up" else results.build
-    # When one host stops the run, the others' plans were never carried out.
-    return finish(outcome, results.unfinished(describe) if outcome.exit_status else describe, options)
+    return outcome

@@ -1,7 +1,7 @@
 """Looking after services that are there."""
 
 from ..core.errors import BadInput
-from ..credentials import ask, can_ask
+from ..credentials import agrees, can_ask
 from ..output import results
 from .hosts import finish, runner_for
 from .options import HOST_OPTIONS, Option, Options, task
@@ -89,7 +89,7 @@ def uninstall(options: Options) -> int:
             finish(preview, results.removal("Would remove"), options)
         if not can_ask():
             raise BadInput(f"nothing was removed from {hosts}. Pass --yes to go ahead.")
-        if ask(f"Uninstall from {hosts}? [y/N] ").lower() not in {"y", "yes"}:
+        if not agrees(f"Uninstall from {hosts}?"):
             return 1
     outcome = runner.run("uninstall", remove_models=options["models"], confirmed=True)
     return finish(outcome, results.removal("Removed"), options)

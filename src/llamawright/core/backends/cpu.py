@@ -1,13 +1,5 @@
 """Computing on the CPU."""
 
-from ..sizes import GIB, MIB
-from .base import Backend
+from .base import Backend, Toolchain
 
-CPU = Backend(
-    name="cpu",
-    cmake_args=[],
-    build_packages=["g++", "cmake", "ninja-build", "libssl-dev"],
-    run_packages=["libgomp1"],
-    memory_per_job=800 * MIB,  # the largest compiler, measured with gcc 12, took 620 MiB
-    build_disk=GIB,
-)
+CPU = Backend("cpu", vendors=[], architecture_prefix=None, plan=lambda _: Toolchain())

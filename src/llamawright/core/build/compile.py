@@ -9,49 +9,46 @@ from pathlib import Path
 from typing import IO
 
 from .. import records
+from ..backends.base import Trial
 from ..engines import ENGINES
 from ..errors import BadInput, Failure
 from ..jobs import Progress
 from ..layout import Layout
+from ..plan.cmake_hook import MERGE_OPTION
 from ..plan.types import PlannedBuild
 from ..stored import BUILD_RECORD, Build
-from .log import lines_that_matter
+from .log import ignored_options, lines_that_matter
+from .ninja import BatchFailed, Ninja, OutOfMemory
 from .workspace import Workspace, workspace
-
-_STEP = re.compile(rb"\[(\d+)/(\d+)\] ")
 
 
 def compile_archive(
     layout: Layout, planned: PlannedBuild, source: Path, version_args: list[str], progress: Progress
 ) -> None:
-    log_path = layout.logs / f"{planned.id}.log"
-    draft = layout.uploads / f"{planned.id}.packing"
-    with workspace(layout, f"{planned.engine}-{planned.backend}") as space, log_path.open("wb", 0) as log:
+    log_path, draft = layout.logs / f"{planned.id}.log", layout.uploads / f"{planned.id}.packing"
+    name = f"{planned.recipe.engine}-{planned.recipe.backend}"
+    with workspace(layout, name) as space, log_path.open("wb", 0) as log:
         compilation = _Compilation(space, planned, log, progress)
         try:
             compilation.unpack(source)
+            if planned.trial:
+                compilation.try_toolchain(planned.trial)
             compilation.configure(version_args)
             compilation.compile()
-            compilation.pack(draft, ENGINES[planned.engine].web_ui_in(log_path.read_text(errors="replace")))
-        except subprocess.CalledProcessError as error:
-            raise _explain(planned, log_path) from error
+            compilation.pack(draft)
+        except OutOfMemory as error:
+            advice = "Even one compiler ran out of memory. Stop something, or add memory or swap."
+            raise compilation.failure(advice) from error
+        except subprocess.SubprocessError as error:
+            raise compilation.failure() from error
         shutil.rmtree(space.tree)
     draft.replace(layout.build_archive(planned.id))
-
-
-def _explain(planned: PlannedBuild, log: Path) -> Failure:
-    lines = "".join(f"\n  | {line}" for line in lines_that_matter(log))
-    if "No space left" in lines:
-        return BadInput(
-            "llama_prefix: the disk filled up during the build. Free some space, and run this again."
-        )
-    return Failure(f"{planned.engine} did not build.{lines}\nThe whole log is in {log}.")
 
 
 class _Compilation:
     def __init__(self, space: Workspace, planned: PlannedBuild, log: IO[bytes], progress: Progress) -> None:
         self.space, self.planned, self.log, self.progress = space, planned, log, progress
-        self.recipe = planned.recipe
+        self.recipe, self.log_path = planned.recipe, Path(log.name)
         self.source, self.output = space.tree / "source", space.tree / "build"
         self.hook = space.tree / "hook.cmake"
         space.env |= self.recipe.env
@@ -60,11 +57,23 @@ class _Compilation:
         self.log.write(f"$ {shlex.join(map(str, argv))}\n".encode())
         self.space.run(list(map(str, argv)), self.log)
 
+    def _logged(self) -> str:
+        return self.log_path.read_text(encoding="utf-8", errors="replace")
+
+    def failure(self, advice: str = "") -> Failure:
+        lines = "".join(f"\n  | {line}" for line in lines_that_matter(self.log_path))
+        if "No space left" in lines:
+            return BadInput(
+                "llama_prefix: the disk filled up during the build. Free some space, and run this again."
+            )
+        ending = f"{advice} The whole log is in {self.log_path}.".strip()
+        return Failure(f"{self.recipe.engine} did not build.{lines}\n{ending}")
+
     def unpack(self, archive: Path) -> None:
         unpacked = self.space.tree / f"unpacked-{self.planned.id}"
         if unpacked.exists():
             return
-        self.progress.report(f"Unpacking {self.planned.engine}")
+        self.progress.report(f"Unpacking {self.recipe.engine}")
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(self.space.tree)
         self._run("mkdir", "-p", self.source)
@@ -73,40 +82,51 @@ class _Compilation:
         self.space.write(self.hook, self.recipe.cmake_hook, self.log)
         self._run("touch", unpacked)
 
+    def try_toolchain(self, trial: Trial) -> None:
+        self.progress.report("Trying the toolchain")
+        self.space.write(file := self.space.tree / trial.file, trial.code, self.log)
+        try:
+            self._run(*trial.argv, file, "-o", file.with_suffix(".o"))
+        except subprocess.CalledProcessError as error:
+            known = (advice for pattern, advice in trial.advice.items() if re.search(pattern, self._logged()))
+            raise self.failure(next(known, trial.otherwise)) from error
+
     def configure(self, version_args: list[str]) -> None:
-        self.progress.report(f"Configuring {self.planned.engine}")
+        self.progress.report(f"Configuring {self.recipe.engine}")
         ours = ["-G", "Ninja", f"-DCMAKE_PROJECT_INCLUDE={self.hook}", *version_args]
         self._run("cmake", "-S", self.source, "-B", self.output, *ours, *self.recipe.cmake_args)
+        if ignored := sorted(set(ignored_options(self._logged())) & set(self.planned.required_options)):
+            raise BadInput(
+                f"llama_cmake_args: this source has no use for {', '.join(ignored)}, so the build would not be "
+                f"what was asked for. Correct the option; if it is one of llamawright's, -U{ignored[0]} drops it."
+            )
 
     def compile(self) -> None:
-        argv = ["ninja", "-C", str(self.output), f"-j{self.planned.jobs}", *self.recipe.programs]
-        with self.space.spawn(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as ninja:
-            for line in ninja.stdout or []:
-                self.log.write(line)
-                if step := _STEP.match(line):
-                    self.progress.report(
-                        f"Compiling {self.planned.engine}", int(step[1]), int(step[2]), "steps"
-                    )
-        if ninja.returncode:
-            raise subprocess.CalledProcessError(ninja.returncode, argv)
+        ninja = Ninja(self.space, self.output, self.log, self.progress, f"Compiling {self.recipe.engine}")
+        try:
+            ninja.build(self.recipe.programs, self.planned.jobs)
+        except BatchFailed:
+            self.log.truncate(self.log.seek(0))  # or the clash would pass for the cause of a later failure
+            self.log.write(b"This source does not compile in batches. Going on file by file.\n")
+            self._run("cmake", f"-D{MERGE_OPTION}=OFF", self.output)
+            ninja.build(self.recipe.programs, self.planned.jobs)
 
-    def pack(self, archive: Path, web_ui: str | None) -> None:
-        self.progress.report(f"Packing {self.planned.engine}")
+    def pack(self, archive: Path) -> None:
+        self.progress.report(f"Packing {self.recipe.engine}")
         programs = self.output / "bin"
-        build = Build(self.planned.id, self.recipe, self._version(programs), web_ui, self._files(programs))
+        files = sorted({*self.recipe.programs, *(path.name for path in programs.glob("lib*.so*"))})
+        web_ui = ENGINES[self.recipe.engine].web_ui_in(self._logged())
+        build = Build(self.planned.id, self.recipe, self._version(programs), web_ui, files)
         self.space.write(programs / BUILD_RECORD, records.dumps(build), self.log)
         with archive.open("wb") as stream:
-            tar = ["tar", "-czf", "-", "--hard-dereference", "-C", str(programs), "--", BUILD_RECORD]
-            self.space.run([*tar, *build.files], self.log, stdout=stream)
-
-    def _files(self, programs: Path) -> list[str]:
-        return sorted({*self.recipe.programs, *(path.name for path in programs.glob("lib*.so*"))})
+            tar = ["tar", "-c", "--use-compress-program=gzip -1", "--hard-dereference", "-C", str(programs)]
+            self.space.run([*tar, "--", BUILD_RECORD, *files], self.log, stdout=stream)
 
     def _version(self, programs: Path) -> str:
-        argv = [str(programs / "llama-server"), "--version"]
-        with self.space.spawn(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
-            output = server.communicate()[0]
-        self.log.write(output)
-        if (version := re.search(rb"^version: (.+)", output, re.MULTILINE)) is None:
-            raise subprocess.CalledProcessError(server.returncode, argv)
-        return version[1].decode(errors="replace")
+        output = self.space.output(argv := [str(programs / "llama-server"), "--version"])
+        self.log.write(output.encode())
+        if version := re.search(r"^version: (.+)", output, re.MULTILINE):
+            return version[1]
+        if "libcuda.so.1" in output:  # built where there is no driver
+            return self.recipe.revision[:9]
+        raise subprocess.CalledProcessError(1, argv)

@@ -23,3 +23,9 @@ def lines_that_matter(log: Path) -> list[str]:
             if len(found) == MOST_LINES:
                 break
     return found or list(last)
+
+
+def ignored_options(log: str) -> list[str]:
+    """The -D options that CMake says the project never read."""
+    lists = re.findall(r"variables were not used by the project:\s*?((?:\n+ {4}\S+)+)", log)
+    return " ".join(lists).split()

@@ -17,6 +17,8 @@ from ..layout import Layout
 # Unlike `nobody`, no other process runs as it, so none can tamper with a build.
 BUILD_ID = 65529
 
+# Last in line for the CPU and the disk, and first when the kernel must kill for memory
+_YIELDING = ["nice", "-n", "15", "ionice", "-t", "-n", "7", "choom", "-n", "1000", "--"]
 _PASSED_ON = {"http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"}
 
 
@@ -43,7 +45,7 @@ class Workspace:
             streams |= {"user": BUILD_ID, "group": BUILD_ID, "extra_groups": []}
         streams.setdefault("stdin", subprocess.DEVNULL)
         with subprocess.Popen(
-            ["nice", "-n", "15", *argv], cwd=self.home, env=self.env, start_new_session=True, **streams
+            [*_YIELDING, *argv], cwd=self.home, env=self.env, start_new_session=True, **streams
         ) as process:
             try:
                 yield process
@@ -58,6 +60,10 @@ class Workspace:
             pass
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, argv)
+
+    def output(self, argv: list[str]) -> str:
+        with self.spawn(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            return process.communicate()[0].decode(errors="replace")
 
     def write(self, path: Path, text: str, log: IO[bytes]) -> None:
         """Root itself never writes here, where a link could lead it anywhere."""

@@ -1,5 +1,6 @@
 """One file for each engine."""
 
-from .llama_cpp import LLAMA_CPP
+from .ik_llama import IkLlama
+from .llama_cpp import LlamaCpp
 
-ENGINES = {engine.name: engine for engine in [LLAMA_CPP]}
+ENGINES = {engine.name: engine for engine in [LlamaCpp(), IkLlama()]}

@@ -1,23 +1,71 @@
 """What llamawright must know about an engine."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from ..errors import BadInput
+from ..host.facts import Cpu
+
+CachePair = tuple[str, str]
+PROGRAMS = ["llama-server", "llama-cli", "llama-bench"]
 
 
 @dataclass(frozen=True)
-class Engine:
+class Shortcuts:
+    """Ways to compile less that leave the engine's files, and the code that computes, as they are.
+
+    Each maps a CMake target to a pattern for files in it.
+    """
+
+    light: dict[str, str] = field(default_factory=dict)  # these files are compiled at -O1
+    light_targets: dict[str, str] = field(default_factory=dict)  # all but these files are
+    merged: dict[str, str] = field(default_factory=dict)  # compiled in batches, but for these files
+
+
+class Engine(ABC):
     name: str
     git_url: str
     default_ref: str
-    programs: list[str]
-    cmake_args: list[str]
-    cmake_hook: str
-    # CMake option: the flags in /proc/cpuinfo that it needs
-    x86_options: dict[str, set[str]]
-    cache_types: list[str]
-    # CMake options that tell the engine its commit and build number, which an archive does not hold
-    version_args: Callable[[str, int | None], list[str]]
-    # CMake options and build environment for a value of llama_web_ui
-    web_ui_inputs: Callable[[str], tuple[list[str], dict[str, str]]]
-    # Which web UI a build log says was included, if any
-    web_ui_in: Callable[[str], str | None]
+    command_prefix: str
+    backends: tuple[str, ...]
+    cache_types: tuple[str, ...]
+    shortcuts: Shortcuts
+    # Peak memory of one job, by a pattern for its object file; the empty pattern stands for any.
+    memory: dict[str, int]
+
+    def check_backend(self, backend: str) -> None:
+        if backend not in self.backends:
+            raise BadInput(
+                f"{self.name} supports only {' and '.join(self.backends)}, not {backend}. "
+                "Use one of those, or llama_engine: llama.cpp."
+            )
+
+    @abstractmethod
+    def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None: ...
+
+    @abstractmethod
+    def trimming_args(self, web_ui: str) -> tuple[list[str], dict[str, str]]:
+        """CMake options that a tree may ignore without harm, and the build's environment."""
+
+    @abstractmethod
+    def cpu_args(self, features: dict[str, bool], arm_target: str | None) -> list[str]: ...
+
+    @abstractmethod
+    def cache_args(self, backend: str, pairs: list[CachePair]) -> list[str]:
+        """CMake options for the attention kernels of these K/V types, and no others."""
+
+    @abstractmethod
+    def version_args(self, revision: str, number: int | None) -> list[str]:
+        """CMake options that tell the engine its commit and build number, which an archive does not hold."""
+
+    @abstractmethod
+    def web_ui_in(self, log: str) -> str | None:
+        """Which web UI a build log says was included, if any."""
+
+    @abstractmethod
+    def server_args(self, devices: list[str], extra_flags: set[str], *, pin: bool) -> list[str]:
+        """The arguments that put a model on these GPUs, and make the server say how much of it went there."""
+
+    @abstractmethod
+    def device_test_args(self, devices: list[str]) -> list[str]:
+        """Arguments that make the server exit at once, with 0 only if it sees these GPUs."""

@@ -2,66 +2,76 @@
 
 import re
 
-from .base import Engine
-
-# Run by CMake before the project's own files. Code that computes keeps upstream's optimisation;
-# option parsing, templates and HTTP take half the time to compile at -O1, and serve no slower.
-_HOOK = """\
-include_guard(GLOBAL)
-function(llamawright_lighten)
-  foreach(name llama-common cpp-httplib server-context llama-server-impl llama-cli-impl llama-bench-impl)
-    if(TARGET ${name})
-      target_compile_options(${name} PRIVATE -O1)
-    endif()
-  endforeach()
-endfunction()
-cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL llamawright_lighten)
-"""
+from ..errors import BadInput
+from ..host.facts import Cpu
+from ..sizes import MIB
+from .base import CachePair, Engine, Shortcuts
 
 
-def _version_args(revision: str, number: int | None) -> list[str]:
-    return [f"-DLLAMA_BUILD_COMMIT={revision[:9]}", f"-DLLAMA_BUILD_NUMBER={number or 0}"]
+class LlamaCpp(Engine):
+    name = "llama.cpp"
+    git_url = "https://github.com/ggml-org/llama.cpp"
+    default_ref = "f5e6915c28f10330885fcb9243a93ae98d3115ab"
+    command_prefix = ""
+    backends = ("cpu", "cuda", "rocm", "vulkan")
+    cache_types = ("f32", "f16", "bf16", "f8_e4m3", "q8_0", "q4_0", "q4_1", "iq4_nl", "q5_0", "q5_1")
+    shortcuts = Shortcuts(
+        light={
+            # Loading and saving; graphs, caches, samplers and tokenizers keep upstream's -O3.
+            "llama": r"^(llama-(arch|chat|model|model-loader|model-saver|quant)|unicode-data)",
+            "mtmd": r"^mtmd(-model|-helper-gen|-subcontext)?[.]cpp",
+        },
+        light_targets={
+            "llama-common": "^sampling",
+            **dict.fromkeys(["cpp-httplib", "server-context", "llama-server-impl"], "^$"),
+            **dict.fromkeys(["llama-cli-impl", "llama-bench-impl"], "^$"),
+        },
+        merged={
+            "llama": "dsv4",
+            "mtmd": "^mtmd",
+            "llama-common": "^(chat|json)[.]cpp",
+            **dict.fromkeys(["server-context", "llama-server-impl", "llama-cli-impl"], "^$"),
+        },
+    )
+    memory = {"": 800 * MIB, r"^(common|src|tools/server)/.*/Unity/": 1400 * MIB}  # noqa: RUF012
 
+    def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None:
+        """It runs on any."""
 
-def _web_ui_inputs(version: str) -> tuple[list[str], dict[str, str]]:
-    # Left alone, the build asks for the UI of its own build number, and then for the latest.
-    if version == "none":
-        return ["-DLLAMA_USE_PREBUILT_UI=OFF"], {}
-    return [], {} if version == "auto" else {"HF_UI_VERSION": version}
+    def trimming_args(self, web_ui: str) -> tuple[list[str], dict[str, str]]:
+        args = ["-DLLAMA_BUILD_TESTS=OFF", "-DLLAMA_BUILD_EXAMPLES=OFF", "-DLLAMA_ALL_WARNINGS=OFF"]
+        # Left alone, the build asks for the UI of its own build number, and then for the latest.
+        if web_ui == "none":
+            return [*args, "-DLLAMA_USE_PREBUILT_UI=OFF"], {}
+        return args, {} if web_ui == "auto" else {"HF_UI_VERSION": web_ui}
 
+    def cpu_args(self, features: dict[str, bool], arm_target: str | None) -> list[str]:
+        if arm_target:
+            return [f"-DGGML_CPU_ARM_ARCH={arm_target}"]
+        return [f"-DGGML_{name}={'ON' if present else 'OFF'}" for name, present in features.items()]
 
-def _web_ui_in(log: str) -> str | None:
-    if "building without an embedded UI" in log:
-        return None
-    downloaded = re.search(r"UI: HF download succeeded.*resolved: (\S+)\)", log)
-    return downloaded[1] if downloaded else "included"
+    def cache_args(self, backend: str, pairs: list[CachePair]) -> list[str]:
+        if backend not in {"cuda", "rocm"}:
+            return []
+        if any("iq4_nl" in pair for pair in pairs):
+            raise BadInput(f"kv_cache: {backend} has no attention kernel for iq4_nl. Use q4_0.")
+        # The f16 kernel serves f32 too.
+        names = {"-".join(pair).replace("f32", "f16") for pair in pairs}
+        return [f"-DGGML_CUDA_FA_QUANTS={';'.join(sorted(names))}"]
 
+    def version_args(self, revision: str, number: int | None) -> list[str]:
+        return [f"-DLLAMA_BUILD_COMMIT={revision[:9]}", f"-DLLAMA_BUILD_NUMBER={number or 0}"]
 
-LLAMA_CPP = Engine(
-    name="llama.cpp",
-    git_url="https://github.com/ggml-org/llama.cpp",
-    default_ref="f5e6915c28f10330885fcb9243a93ae98d3115ab",
-    programs=["llama-server", "llama-cli", "llama-bench"],
-    cmake_args=["-DLLAMA_BUILD_TESTS=OFF", "-DLLAMA_BUILD_EXAMPLES=OFF", "-DLLAMA_ALL_WARNINGS=OFF"],
-    cmake_hook=_HOOK,
-    x86_options={
-        "GGML_SSE42": {"sse4_2"},
-        "GGML_AVX": {"avx"},
-        "GGML_AVX2": {"avx2"},
-        "GGML_F16C": {"f16c"},
-        "GGML_FMA": {"fma"},
-        "GGML_BMI2": {"bmi2"},
-        "GGML_AVX_VNNI": {"avx_vnni"},
-        "GGML_AVX512": {"avx512f", "avx512cd", "avx512vl", "avx512dq", "avx512bw"},
-        "GGML_AVX512_VBMI": {"avx512vbmi"},
-        "GGML_AVX512_VNNI": {"avx512_vnni"},
-        "GGML_AVX512_BF16": {"avx512_bf16"},
-        "GGML_AMX_TILE": {"amx_tile"},
-        "GGML_AMX_INT8": {"amx_int8"},
-        "GGML_AMX_BF16": {"amx_bf16"},
-    },
-    cache_types=["f32", "f16", "bf16", "f8_e4m3", "q8_0", "q4_0", "q4_1", "iq4_nl", "q5_0", "q5_1"],
-    version_args=_version_args,
-    web_ui_inputs=_web_ui_inputs,
-    web_ui_in=_web_ui_in,
-)
+    def web_ui_in(self, log: str) -> str | None:
+        if "building without an embedded UI" in log:
+            return None
+        downloaded = re.search(r"UI: HF download succeeded.*resolved: (\S+)\)", log)
+        return downloaded[1] if downloaded else "included"
+
+    def server_args(self, devices: list[str], extra_flags: set[str], *, pin: bool) -> list[str]:
+        pinned = ["--device", ",".join(devices)] if pin and not extra_flags & {"-dev", "--device"} else []
+        # It fits the model by itself, but tells how only from this verbosity on.
+        return [*pinned, "--log-verbosity", "4"] if devices else []
+
+    def device_test_args(self, devices: list[str]) -> list[str]:
+        return ["--device", ",".join(devices), "--version"]

@@ -12,7 +12,69 @@ class System:
     version: str | None
     name: str | None
     relatives: list[str]
+    codename: str | None
     has_systemd: bool | None
+    is_proxmox: bool
+    has_subscription: bool
+
+
+@dataclass(frozen=True)
+class Kernel:
+    release: str | None
+    next_release: str | None
+    next_has_initramfs: bool
+    with_nvidia: list[str]  # of those two, the ones that have NVIDIA's module
+    secure_boot: bool
+    container: str | None
+
+
+@dataclass(frozen=True)
+class AptSource:
+    file: str
+    uri: str
+    suite: str
+    components: list[str]
+    signed_by: str | None
+
+
+@dataclass(frozen=True)
+class Gpu:
+    address: str
+    vendor: str
+    pci_id: str
+    architecture: str | None
+    integrated: bool
+    driver: str | None
+    render_node: str | None
+
+    @property
+    def label(self) -> str:
+        kind = f"{'Intel' if self.vendor == 'intel' else self.vendor.upper()} {'iGPU' if self.integrated else 'GPU'}"
+        return f"the {kind} {self.pci_id}" + (f" ({self.architecture})" if self.architecture else "")
+
+
+@dataclass(frozen=True)
+class NvidiaDriver:
+    loaded: str | None
+    libraries: str | None
+
+
+@dataclass(frozen=True)
+class CudaToolkit:
+    root: str
+    version: str
+    files: str  # where include/ is: the root, or in conda's layout a folder under targets/
+    newest_gcc: int | None
+    lacks: list[str]
+
+
+@dataclass(frozen=True)
+class RocmToolkit:
+    root: str
+    version: str
+    compiler: str | None
+    kernels: list[str]  # the architectures that rocBLAS has
+    lacks: list[str]
 
 
 @dataclass(frozen=True)
@@ -95,6 +157,8 @@ class Managed:
     services: dict[str, Deployed] = field(default_factory=dict)
     units: list[str] = field(default_factory=list)  # of any prefix
     in_the_way: list[str] = field(default_factory=list)  # other people's files under our names
+    commands: dict[str, str] = field(default_factory=dict)  # names like ours on the PATH, and where they lead
+    blocks_nouveau: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,8 +169,15 @@ class Host:
     prefix: Folder
     models_folder: Folder
     system_folder: Folder
-    packages: list[str] | None
+    packages: dict[str, str] | None  # with their versions
     users: list[str]
+    apt_sources: list[AptSource]
+    kernel: Kernel
+    gpus: list[Gpu]
+    nvidia: NvidiaDriver
+    cuda_toolkits: list[CudaToolkit]
+    rocm_toolkits: list[RocmToolkit]
+    device_groups: dict[str, int] = field(default_factory=dict)
     is_root: bool | None = None
     addresses: list[str] | None = None  # of those asked about, the ones that the host has
     listeners: list[Listener] = field(default_factory=list)

@@ -1,10 +1,12 @@
 """The state of everything that we manage on the live host."""
 
+import os
 from pathlib import Path
 
 from .. import records
 from ..build.archive import installed_builds
-from ..layout import UNIT_FOLDER, Layout, ServiceFolder, unit_name
+from ..build.commands import commands_on_path
+from ..layout import NOUVEAU_BLOCK, UNIT_FOLDER, Layout, ServiceFolder, unit_name
 from ..models import store
 from ..release import check, history
 from ..release.runtimes import runtime_for
@@ -17,11 +19,17 @@ def read_managed(layout: Layout, models_folder: Path) -> Managed:
     folders = {models_folder, *map(Path, state.model_folders if state else [])}
     models = [_measure(model) for model in store.stored_models(sorted(folders))]
     units = sorted(path.name for path in UNIT_FOLDER.glob(unit_name("*")))
-    if state is None:
-        in_the_way = [str(path) for path in layout.folders if path.exists() or path.is_symlink()]
-        return Managed(models=models, units=units, in_the_way=in_the_way)
-    services = {folder.name: read_service(folder) for folder in history.service_folders(layout)}
-    return Managed(state, installed_builds(layout), models, services, units)
+    is_ours = state is not None
+    return Managed(
+        state=state,
+        builds=installed_builds(layout) if is_ours else {},
+        models=models,
+        services={each.name: read_service(each) for each in history.service_folders(layout) if is_ours},
+        units=units,
+        in_the_way=[str(path) for path in layout.folders if not is_ours and os.path.lexists(path)],
+        commands=commands_on_path(),
+        blocks_nouveau=NOUVEAU_BLOCK.exists(),
+    )
 
 
 def _measure(model: Model) -> StoredModel:

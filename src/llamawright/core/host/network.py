@@ -37,10 +37,10 @@ def _owner(inode: str) -> str | None:
     return None
 
 
-def bind(address: str, port: int) -> int:
+def bind(address: str, port: int, *, reuse: bool = True) -> int:
     """Take a port for a moment, to see that it can be had. Port 0 finds a free one."""
     with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, reuse)
         probe.bind((address, port))
         return int(probe.getsockname()[1])
 

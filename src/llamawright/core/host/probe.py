@@ -10,12 +10,16 @@ from ..errors import concerning
 from ..layout import Layout
 from ..records import plain, typed
 from . import network
+from .apt import read_apt_sources
 from .facts import Folder, Host
+from .gpus import read_device_groups, read_gpus, read_nvidia_driver
 from .hardware import read_cpu, read_memory
+from .kernel import read_kernel
 from .managed import read_managed
 from .paths import read_folder, read_own_model
 from .root import Root
 from .system import read_packages, read_system, read_users
+from .toolkits import read_cuda_toolkits, read_rocm_toolkits
 
 SYSTEM_PREFIX = "/opt/llamawright"
 USER_PREFIX = "~/.local/share/llamawright"
@@ -31,6 +35,7 @@ class Questions:
     model_paths: list[str]
     addresses: list[str]
     ports: list[int]
+    toolkit: str | None = None
 
 
 def answer(questions: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +57,12 @@ def probe(root: Root, questions: Questions) -> Host:
         system_folder=Folder("/usr"),
         packages=read_packages(root),
         users=read_users(root),
+        apt_sources=read_apt_sources(root),
+        kernel=read_kernel(root),
+        nvidia=(nvidia := read_nvidia_driver(root)),
+        gpus=read_gpus(root, nvidia),
+        cuda_toolkits=read_cuda_toolkits(root, questions.toolkit),
+        rocm_toolkits=read_rocm_toolkits(root, questions.toolkit),
     )
     return _add_live_facts(host, root, questions) if root.is_live else host
 
@@ -74,6 +85,7 @@ def _add_live_facts(host: Host, root: Root, questions: Questions) -> Host:
         models_folder=models_folder,
         system_folder=read_folder("/usr"),
         is_root=is_root,
+        device_groups=read_device_groups(),
         addresses=list(filter(network.has_address, questions.addresses)),
         listeners=network.read_listeners(root, questions.ports, our_ports),
         own_models={path: model for path, model in own_models.items() if model},

@@ -1,6 +1,8 @@
 """Read a machine's files through a root directory, so that a folder can stand in for the machine."""
 
-from pathlib import Path, PurePath
+import glob
+import os
+from pathlib import Path, PurePath, PurePosixPath
 
 from ..sizes import MIB
 
@@ -16,7 +18,7 @@ class Root:
     def text(self, path: str | PurePath) -> str:
         """A file's content, or nothing if it cannot be read."""
         try:
-            file = (self.folder / str(path).lstrip("/")).resolve()
+            file = self._inside(path).resolve()
             # A captured link to /etc/os-release must not describe the controller.
             if not (file.is_relative_to(self.folder) and file.is_file()):
                 return ""
@@ -24,6 +26,25 @@ class Root:
                 return stream.read(64 * MIB).strip()
         except (OSError, RuntimeError):
             return ""
+
+    def _inside(self, path: str | PurePath) -> Path:
+        return self.folder / str(path).lstrip("/")
+
+    def exists(self, path: str | PurePath) -> bool:
+        return os.path.exists(self._inside(path))
+
+    def link_name(self, path: str | PurePath) -> str | None:
+        """The last part of a link's target."""
+        return Path(os.readlink(self._inside(path))).name if os.path.islink(self._inside(path)) else None
+
+    @staticmethod
+    def escape(path: str | PurePath) -> str:
+        return glob.escape(str(path))
+
+    def glob(self, pattern: str) -> list[PurePosixPath]:
+        return sorted(
+            PurePosixPath("/", name) for name in glob.glob(pattern.lstrip("/"), root_dir=self.folder)
+        )
 
     def number(self, path: str | PurePath) -> int | None:
         text = self.text(path)

@@ -1,108 +1,118 @@
-"""What to compile, how, and with how many compilers at once."""
+"""What to compile, and how."""
 
-import math
+import re
 
-from ..backends import BACKENDS
-from ..backends.base import Backend
+from ..backends.base import Decision
 from ..engines import ENGINES
-from ..engines.base import Engine
-from ..errors import BadInput
+from ..engines.base import PROGRAMS, CachePair, Engine
 from ..host.facts import Cpu, Host
 from ..records import digest
 from ..settings import Service, Settings
-from ..sizes import MIB, size_text
 from ..stored import Recipe
-from .types import Decision, PlannedBuild, Resolved
+from .cmake_hook import cmake_hook
+from .hardware import Hardware
+from .parallelism import plan_jobs
+from .types import PlannedBuild, Resolved
 
-HEADROOM = 256 * MIB
-
-# One flat folder that runs from anywhere
-_RELOCATABLE = ["-DCMAKE_BUILD_WITH_INSTALL_RPATH=ON", "-DCMAKE_INSTALL_RPATH=$ORIGIN"]
+# ggml's name for each feature, and the flags in /proc/cpuinfo that it needs
+_X86 = {
+    "SSE42": "sse4_2",
+    "AVX": "avx",
+    "AVX2": "avx2",
+    "F16C": "f16c",
+    "FMA": "fma",
+    "BMI2": "bmi2",
+    "AVX_VNNI": "avx_vnni",
+    "AVX512": "avx512f avx512cd avx512vl avx512dq avx512bw",
+    "AVX512_VBMI": "avx512vbmi",
+    "AVX512_VNNI": "avx512_vnni",
+    "AVX512_BF16": "avx512_bf16",
+    "AMX_TILE": "amx_tile",
+    "AMX_INT8": "amx_int8",
+    "AMX_BF16": "amx_bf16",
+}
+_ARM = {"asimddp": "dotprod", "asimdhp": "fp16", "i8mm": "i8mm", "sve": "sve"}
 
 
 def plan_build(
-    host: Host, settings: Settings, service: Service, resolved: Resolved, decisions: list[Decision]
+    host: Host,
+    settings: Settings,
+    service: Service,
+    hardware: Hardware,
+    cache_pairs: list[CachePair],
+    resolved: Resolved,
+    decisions: list[Decision],
 ) -> PlannedBuild:
-    engine, source = ENGINES[service.engine], resolved.sources[service.name]
-    backend = _choose_backend(service, decisions)
-    web_ui_args, env = engine.web_ui_inputs(settings.web_ui)
-    cmake_args = [
+    engine, source, toolchain = ENGINES[service.engine], resolved.sources[service.name], hardware.toolchain
+    trimming, env = engine.trimming_args(settings.web_ui)
+    caches = engine.cache_args(hardware.backend, cache_pairs)
+    ours = [
         "-DCMAKE_BUILD_TYPE=Release",
-        *_RELOCATABLE,
-        *engine.cmake_args,
+        # One flat folder that runs from anywhere
+        "-DCMAKE_BUILD_WITH_INSTALL_RPATH=ON",
+        f"-DCMAKE_INSTALL_RPATH={';'.join(['$ORIGIN', *toolchain.library_folders])}",
+        *trimming,
+        "-DGGML_NATIVE=OFF",
         *_cpu_args(host.cpu, engine, decisions),
-        *backend.cmake_args,
-        *web_ui_args,
+        *toolchain.cmake_args,
+        *caches,
     ]
-    # The release of the OS stands for its compiler and libraries, which are not installed yet.
-    system = f"{host.system.id} {host.system.version} {host.cpu.architecture}"
+    cmake_args = _overridden(ours, settings.cmake_args)
+    # Ignoring one of ours that turns something off, or asks for what every tree has, does no harm.
+    optional = {arg for arg in ours if arg.endswith(("=OFF", "=f16-f16"))} - set(settings.cmake_args)
     recipe = Recipe(
-        engine.name,
-        backend.name,
-        source.revision,
-        system,
-        cmake_args,
-        engine.cmake_hook,
-        env,
-        engine.programs,
+        engine=engine.name,
+        backend=hardware.backend,
+        revision=source.revision,
+        # The release of the OS stands for its compiler and libraries, which may not be installed yet.
+        system=f"{host.system.id} {host.system.version} {host.cpu.architecture} {toolchain.version}".strip(),
+        cmake_args=cmake_args,
+        cmake_hook=cmake_hook(engine.shortcuts),
+        env=env | toolchain.build_env,
+        programs=PROGRAMS,
     )
     build_id = digest(recipe)
-    needed = build_id not in host.managed.builds
-    must_compile = needed and build_id not in resolved.shared_builds
-    jobs = _choose_jobs(host, settings, backend, decisions, must_compile=must_compile)
+    memory = {
+        key: max(engine.memory.get(key, 0), toolchain.memory.get(key, 0))
+        for key in engine.memory | toolchain.memory
+    }
     return PlannedBuild(
-        build_id,
-        engine.name,
-        backend.name,
-        cmake_args,
-        jobs,
-        service.name,
-        source,
-        recipe,
-        needed,
-        must_compile,
+        id=build_id,
+        service=service.name,
+        source=source,
+        recipe=recipe,
+        required_options=[option_name(arg) for arg in cmake_args if arg not in optional],
+        jobs=plan_jobs(host, settings.build_jobs, memory, decisions),
+        trial=toolchain.trial,
+        disk=toolchain.build_disk,
+        needed=build_id not in host.managed.builds,
+        compile=build_id not in {*host.managed.builds, *resolved.shared_builds},
     )
 
 
-def _choose_backend(service: Service, decisions: list[Decision]) -> Backend:
-    reason = "it is the only backend that llamawright builds" if service.backend == "auto" else "it is set"
-    decisions.append(Decision("backend", "cpu", reason))
-    return BACKENDS["cpu"]
+def option_name(argument: str) -> str:
+    return re.split("[:=]", argument[2:])[0]
+
+
+def _overridden(ours: list[str], users: list[str]) -> list[str]:
+    """The user's -DNAME replaces ours, and their -UNAME drops it."""
+    replaced = set(map(option_name, users))
+    return [arg for arg in ours if option_name(arg) not in replaced] + [
+        arg for arg in users if arg[:2] == "-D"
+    ]
 
 
 def _cpu_args(cpu: Cpu, engine: Engine, decisions: list[Decision]) -> list[str]:
     """Spelled out in place of -march=native, so that a build's name says which CPUs can run it."""
     if not cpu.flags:
         decisions.append(Decision("instructions", "the engine's baseline", "the CPU's features are unknown"))
-        return ["-DGGML_NATIVE=OFF"]
+        return []
+    features, arm_target = {}, None
     if cpu.architecture == "aarch64":
-        extensions = {"asimddp": "dotprod", "asimdhp": "fp16", "i8mm": "i8mm", "sve": "sve"}
-        found = [name for flag, name in extensions.items() if flag in cpu.flags]
-        target = "+".join(["armv8.2-a", *found]) if found else "armv8-a"
-        decisions.append(Decision("instructions", target, "the CPU reports these"))
-        return ["-DGGML_NATIVE=OFF", f"-DGGML_CPU_ARM_ARCH={target}"]
-    usable = {option: flags <= set(cpu.flags) for option, flags in engine.x86_options.items()}
-    names = " ".join(option.removeprefix("GGML_") for option, present in usable.items() if present)
-    decisions.append(Decision("instructions", names or "plain x86-64", "the CPU reports these"))
-    return ["-DGGML_NATIVE=OFF", *(f"-D{name}={'ON' if on else 'OFF'}" for name, on in usable.items())]
-
-
-def _choose_jobs(
-    host: Host, settings: Settings, backend: Backend, decisions: list[Decision], *, must_compile: bool
-) -> int:
-    cpus = min(len(host.cpu.allowed) or 1, math.ceil(host.cpu.quota or 2**16))
-    if settings.build_jobs:
-        jobs, reason = settings.build_jobs, "llama_build_jobs is set"
-    elif (available := host.memory.available) is None:
-        jobs, reason = min(cpus, 2), "the free memory is unknown"
+        found = [name for flag, name in _ARM.items() if flag in cpu.flags]
+        arm_target = "+".join(["armv8.2-a", *found]) if found else "armv8-a"
     else:
-        free = f"{size_text(available)} free{' under the cgroup limit' * host.memory.limited_by_cgroup}"
-        if must_compile and available < backend.memory_per_job and host.is_root is not None:
-            raise BadInput(
-                f"the compiler needs {size_text(backend.memory_per_job)} of memory, and there is {free}. "
-                "Stop something or add memory; with enough swap, set llama_build_jobs: 1."
-            )
-        jobs = max(1, min(cpus, (available - HEADROOM) // backend.memory_per_job))
-        reason = f"{cpus} CPUs, and {free} at {size_text(backend.memory_per_job)} a job"
-    decisions.append(Decision("compile jobs", str(jobs), reason))
-    return jobs
+        features = {name: set(flags.split()) <= set(cpu.flags) for name, flags in _X86.items()}
+    names = arm_target or " ".join(name for name, present in features.items() if present) or "plain x86-64"
+    decisions.append(Decision("instructions", names, "the CPU reports these"))
+    return engine.cpu_args(features, arm_target)

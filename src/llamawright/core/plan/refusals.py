@@ -3,13 +3,13 @@
 import ipaddress
 from collections import defaultdict
 
-from ..backends import BACKENDS
 from ..errors import BadInput
 from ..host.facts import Host, System
 from ..layout import unit_name
 from ..settings import Service, Settings
 from ..sizes import MIB, size_text
-from .types import Work
+from .hardware import Hardware
+from .types import PlannedBuild, Work
 
 # Proxmox VE 8 and 9 call themselves Debian 12 and 13.
 SUPPORTED = {"debian": ["12", "13"], "ubuntu": ["24.04", "26.04"]}
@@ -66,12 +66,37 @@ def check_place(host: Host, service: Service) -> None:
             )
 
 
-def check_disks(host: Host, settings: Settings, work: Work) -> None:
-    compiles = [BACKENDS[build.backend].build_disk for build in work.builds if build.compile]
+def build_obstacles(host: Host, settings: Settings, builds: list[PlannedBuild]) -> list[str]:
+    free = host.memory.available
+    return [
+        f"compiling {build.recipe.engine} for {build.recipe.backend} needs {size_text(build.jobs.memory)} of "
+        f"memory, and {size_text(free)} is free. Stop something or add memory; with swap, set llama_build_jobs: 1."
+        for build in builds
+        if build.compile and free is not None and free < build.jobs.memory and not settings.build_jobs
+    ]
+
+
+def missing_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) -> list[str]:
+    if host.is_root is None or settings.vulkan_device:
+        return []
+    return [
+        "llama_backend: there is no GPU for vulkan. Mesa's software device is slower than backend cpu; "
+        "to use it all the same, set llama_vulkan_device: llvmpipe."
+        for each in hardware.values()
+        if each.backend == "vulkan" and not each.gpus
+    ]
+
+
+def check_disks(host: Host, settings: Settings, work: Work, toolkits: int) -> None:
+    compiles = [build.disk for build in work.builds if build.compile]
     needs = [
         ("llama_prefix", host.prefix, max(compiles, default=0) + SPARE_DISK * len(work.builds)),
         ("llama_models_dir", host.models_folder, sum(model.missing for model in work.models)),
-        ("packages", host.system_folder, TOOLCHAIN_DISK if "g++" in work.packages else 0),
+        (
+            "packages",
+            host.system_folder,
+            TOOLCHAIN_DISK * ("g++" in work.packages) + toolkits * bool(work.packages),
+        ),
     ]
     on_disk: dict[int | None, int] = defaultdict(lambda: SPARE_DISK)
     for setting, folder, size in needs:

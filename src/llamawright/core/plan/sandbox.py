@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..backends.base import Toolchain
 from ..errors import BadInput
 from ..host.facts import Host
 from ..settings import Service
@@ -18,10 +19,14 @@ class Sandbox:
     covers: list[str]  # folders that the service's user cannot enter, replaced by empty ones
     binds: list[str]  # our files, mounted back inside
     needs: list[str]  # paths whose disks must be mounted first
+    groups: list[int]  # that own the GPU's device nodes
 
 
-def plan_sandbox(host: Host, service: Service, installed: list[Path], model: Model) -> Sandbox:
+def plan_sandbox(
+    host: Host, service: Service, installed: list[Path], model: Model, toolchain: Toolchain
+) -> Sandbox:
     closed_at = {str(path): host.prefix.closed_at for path in installed}
+    closed_at |= dict.fromkeys(toolchain.library_folders)
     if (own := host.own_models.get(service.model)) is None:
         closed_at |= {str(path): host.models_folder.closed_at for path in model.paths}
     elif own.private:
@@ -37,4 +42,5 @@ def plan_sandbox(host: Host, service: Service, installed: list[Path], model: Mod
         covers=sorted(set(blocked.values())),
         binds=sorted({*hidden, *blocked}),
         needs=[host.prefix.path, model.folder],
+        groups=sorted({host.device_groups.get(node, 0) for node in toolchain.device_nodes} - {0}),
     )

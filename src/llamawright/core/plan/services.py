@@ -1,9 +1,13 @@
 """A service's command line, and the release that runs it."""
 
 import dataclasses
+import itertools
 import math
+from pathlib import Path
 
+from ..backends.base import Decision, Toolchain
 from ..engines import ENGINES
+from ..engines.base import CachePair
 from ..errors import BadInput
 from ..host.facts import Cpu, Host
 from ..host.hardware import cpu_list_text
@@ -13,7 +17,7 @@ from ..settings import DEFAULT_CONTEXT, Service
 from ..stored import Model, Release, Source
 from .changes import why_switch
 from .sandbox import plan_sandbox
-from .types import Decision, PlannedBuild, PlannedService, Render
+from .types import PlannedBuild, PlannedService, Render
 
 _LONGEST_USER_NAME = 31
 
@@ -38,13 +42,12 @@ def check_service(service: Service) -> None:
     """The refusals that need no host."""
     known = ENGINES[service.engine].cache_types
     for cache_type in service.kv_cache or ():
-        if cache_type not in known:
+        if cache_type not in map(str.lower, known):
             raise BadInput(
                 f"{service.setting('kv_cache')}: {service.engine} has no cache type {cache_type}. "
                 f"Use one of: {', '.join(known)}."
             )
-    # The engine reads --top_p as --top-p.
-    for flag in (argument.partition("=")[0].replace("_", "-") for argument in service.extra_args):
+    for flag in sorted(_flags(service)):
         if flag in _SECRET_FLAGS:
             raise BadInput(
                 f"{service.setting('extra_args')}: remove {flag}. Every service gets a key in a file, "
@@ -57,32 +60,54 @@ def check_service(service: Service) -> None:
                 )
 
 
+def cache_pair(service: Service) -> CachePair:
+    """From `kv_cache`, or from `extra_args`, where a fork's own types go."""
+    known = {name.lower(): name for name in ENGINES[service.engine].cache_types}
+    given = dict(itertools.pairwise(service.extra_args))
+    by_hand = (given.get(f"-ct{part}", given.get(f"--cache-type-{part}", "f16")) for part in "kv")
+    keys, values = (known.get(name, name) for name in service.kv_cache or by_hand)
+    return keys, values
+
+
+def _flags(service: Service) -> set[str]:
+    # The engine reads --top_p as --top-p.
+    return {argument.partition("=")[0].replace("_", "-") for argument in service.extra_args}
+
+
+def _command(
+    host: Host, service: Service, server: Path, toolchain: Toolchain, model: Model, decisions: list[Decision]
+) -> list[str]:
+    keys, values = cache_pair(service)
+    return [
+        str(server),
+        *("--model", str(model.paths[0])),
+        *("--alias", service.name),
+        *("--host", service.listen),
+        *("--port", str(service.port)),
+        *("--api-key-file", str(Layout(host.prefix.path).service(service.name).key)),
+        *("--ctx-size", str(_choose_context(service, model, decisions))),
+        *("--threads", str(_choose_threads(service, host.cpu, decisions))),
+        *ENGINES[service.engine].server_args(toolchain.devices, _flags(service), pin=toolchain.pin_devices),
+        *(("--cache-type-k", keys, "--cache-type-v", values) if service.kv_cache else ()),
+        *service.extra_args,
+    ]
+
+
 def plan_service(
     host: Host,
     service: Service,
     build: PlannedBuild,
+    toolchain: Toolchain,
     source: Source,
     model: Model,
     render: Render,
     decisions: list[Decision],
 ) -> PlannedService:
     layout = Layout(host.prefix.path)
-    folder = layout.service(service.name)
-    argv = [
-        str(layout.server(build.id)),
-        *("--model", str(model.paths[0])),
-        *("--alias", service.name),
-        *("--host", service.listen),
-        *("--port", str(service.port)),
-        *("--api-key-file", str(folder.key)),
-        *("--ctx-size", str(_choose_context(service, model, decisions))),
-        *("--threads", str(_choose_threads(service, host.cpu, decisions))),
-    ]
-    if service.kv_cache:
-        argv += ["--cache-type-k", service.kv_cache[0], "--cache-type-v", service.kv_cache[1]]
-    argv += service.extra_args
+    folder, server, env = layout.service(service.name), layout.server(build.id), toolchain.service_env
+    argv = _command(host, service, server, toolchain, model, decisions)
     user = user_name(service.name) if service.runtime == "systemd" else None
-    env: dict[str, str] = {}
+    gpu_test = [str(server), *ENGINES[service.engine].device_test_args(toolchain.devices)]
     values: dict[str, object] = {
         "name": service.name,
         "argv": argv,
@@ -90,13 +115,25 @@ def plan_service(
         "folder": folder,
         "user": user,
     }
+    values |= {"gpu_test": gpu_test if toolchain.devices else None, "wake": toolchain.wake_commands}
     if user:
-        values["sandbox"] = plan_sandbox(host, service, [layout.builds / build.id, folder.key], model)
-    launcher = render("service.j2" if user else "run.j2", values)
+        values["sandbox"] = plan_sandbox(host, service, [server.parent, folder.key], model, toolchain)
     release = Release(
-        "", service.name, service.runtime, user, build.id, build.backend, source, model,
-        argv, env, service.listen, service.port, launcher,
-    )  # fmt: skip
+        id="",
+        service=service.name,
+        runtime=service.runtime,
+        user=user,
+        build=build.id,
+        engine=service.engine,
+        backend=build.recipe.backend,
+        source=source,
+        model=model,
+        argv=argv,
+        env=env,
+        listen=service.listen,
+        port=service.port,
+        launcher=render("service.j2" if user else "run.j2", values),
+    )
     release = dataclasses.replace(release, id=digest(release))
     change = why_switch(host.managed.services.get(service.name), release)
     return PlannedService(argv, env, cpu_list_text(host.cpu.allowed), release, change)

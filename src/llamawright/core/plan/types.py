@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..backends.base import Decision, Driver, Trial
 from ..stored import Model, Recipe, Release, Source, State
 
 # Fills in a file from templates/
@@ -20,22 +21,22 @@ class Resolved:
 
 
 @dataclass(frozen=True)
-class Decision:
-    subject: str
-    choice: str
-    reason: str
+class Jobs:
+    most: int
+    heavy: dict[str, int]  # fewer, for the object files that match each pattern
+    memory: int  # the most that all compilers together should take
 
 
 @dataclass(frozen=True)
 class PlannedBuild:
     id: str
-    engine: str
-    backend: str
-    cmake_args: list[str]
-    jobs: int
     service: str  # the first one that needs it
     source: Source
     recipe: Recipe
+    required_options: list[str]
+    jobs: Jobs
+    trial: Trial | None
+    disk: int
     needed: bool
     compile: bool  # or else the controller has it
 
@@ -61,9 +62,14 @@ class Work:
     """What the roles have to do."""
 
     additions: State
+    keys: dict[str, str]
+    files: dict[str, str]
+    driver: Driver
+    driver_packages: list[list[str]]  # one run of apt for each
     packages: list[str]
     users: list[str]
     builds: list[PlannedBuild]
+    links: dict[str, str]
     models: list[PlannedModel]
     switches: list[Release]
 
@@ -77,3 +83,4 @@ class Plan:
     steps: list[str]  # the work, in words
     decisions: list[Decision]
     notes: list[str]
+    obstacles: list[str]  # a preview shows them, and `up` stops at them

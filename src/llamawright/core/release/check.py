@@ -2,8 +2,9 @@
 
 import http.client
 import json
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ class Answer:
     question: str
     text: str
     tokens_per_second: float | None
+    layers_on_gpu: str | None = None
 
 
 def _request(url: str, timeout: float, body: object = None, key: str | None = None) -> tuple[int, bytes]:
@@ -54,6 +56,14 @@ def verify(url: str, key: str | None, model_size: int, is_alive: Callable[[], bo
         return _ask(f"{url}/v1/chat/completions", key, patience)
     except _NO_ANSWER as error:
         raise Failure(f"the server did not answer a question ({error})") from error
+
+
+def layers_on_gpu(log: Iterable[str]) -> str:
+    """A GPU that the server can see may still get none of the model."""
+    found = re.findall(r"offloaded ([0-9]+)/([0-9]+) layers to GPU", "\n".join(log))
+    if not found or int(found[-1][0]) == 0:
+        raise Failure("the server put none of the model on the GPU; to serve from the CPU, set backend: cpu")
+    return "/".join(found[-1])
 
 
 def _ask(url: str, key: str | None, timeout: float) -> Answer:

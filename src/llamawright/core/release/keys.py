@@ -17,7 +17,8 @@ def read_key(folder: ServiceFolder) -> str | None:
 def ensure_key(folder: ServiceFolder, reader: str | None) -> None:
     """Keep the key, or make one. The service's user may read it, but not change it."""
     if read_key(folder) is None:
-        records.write_file(folder.key, f"sk-{secrets.token_hex(24)}\n", 0o600)
+        # llama.cpp can log a key's last four characters, so those are no secret.
+        records.write_file(folder.key, f"sk-{secrets.token_hex(24)}-key\n", 0o600)
     if reader:
         os.chown(folder.key, 0, pwd.getpwnam(reader).pw_gid)
     folder.key.chmod(0o640 if reader else 0o600)

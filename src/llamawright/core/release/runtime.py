@@ -1,6 +1,8 @@
 """What a way of running a service must offer."""
 
+import dataclasses
 import itertools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,10 +73,25 @@ class Runtime(ABC):
         """The last lines, or those after `cursor`, and the cursor for the next call."""
 
     def _verify(
-        self, release: Release, url: str, is_alive: Callable[[], bool], log: Callable[[], list[str]]
+        self,
+        release: Release,
+        url: str,
+        is_alive: Callable[[], bool],
+        log: Callable[[], list[str]],
+        *,
+        just_started: bool = True,
     ) -> check.Answer:
+        """`log` gives the lines since `start` was called."""
         try:
-            return check.verify(url, read_key(self.folder), release.model.size, is_alive)
+            answer = check.verify(url, read_key(self.folder), release.model.size, is_alive)
+            if release.backend == "cpu" or not just_started:
+                return answer
+            return dataclasses.replace(answer, layers_on_gpu=check.layers_on_gpu(log()))
         except Failure as error:
-            lines = "".join(f"\n  | {line[:300]}" for line in log() if line.strip())
-            raise Failure(f"{error}.{lines}") from error
+            lines = [line[:300] for line in log() if line.strip()]
+            # ik_llama follows an error with hundreds of lines of usage.
+            errors = [
+                line for line in lines[:-LINES_AFTER_FAILURE] if re.search(r"\berror\b", line, re.IGNORECASE)
+            ]
+            shown = "".join(f"\n  | {line}" for line in errors[:3] + lines[-LINES_AFTER_FAILURE:])
+            raise Failure(f"{error}.{shown}") from error

@@ -9,7 +9,7 @@ from .. import records
 from ..host.network import bind
 from ..stored import Release, server_url
 from .check import Answer
-from .runtime import LINES_AFTER_FAILURE, Running, Runtime, command_line, text_or_none
+from .runtime import Running, Runtime, command_line, text_or_none
 
 
 class Script(Runtime):
@@ -40,9 +40,7 @@ class Script(Runtime):
             server = subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
             url = server_url(release.listen, port)
-            return self._verify(
-                release, url, lambda: server.poll() is None, lambda: self.log(LINES_AFTER_FAILURE)[0]
-            )
+            return self._verify(release, url, lambda: server.poll() is None, lambda: self.log(100_000)[0])
         finally:
             server.kill()
             server.wait()

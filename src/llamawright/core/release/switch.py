@@ -1,10 +1,13 @@
 """Put a release into service, or else leave the service as it was."""
 
+import contextlib
 import datetime
+import time
 
 from .. import records
 from ..errors import Failure
 from ..host.managed import read_service
+from ..host.network import bind
 from ..jobs import Progress
 from ..layout import ServiceFolder
 from ..plan.changes import why_restart
@@ -13,6 +16,8 @@ from . import history
 from .check import Answer
 from .keys import ensure_key
 from .runtimes import runtime_for
+
+TIME_WAIT_SECONDS = 65
 
 
 def switch(folder: ServiceFolder, release: Release, progress: Progress, *, restart: bool = False) -> Answer:
@@ -42,8 +47,21 @@ def _install(folder: ServiceFolder, release: Release, replaced: Release | None) 
 
 
 def _activate(folder: ServiceFolder, release: Release, replaced: Release | None, *, restart: bool) -> Answer:
+    if replaced and replaced.engine != release.engine:
+        runtime_for(folder, replaced).stop()
+        _wait_for_port(release)
     _install(folder, release, replaced)
     return runtime_for(folder, release).start(release, restart=restart)
+
+
+def _wait_for_port(release: Release) -> None:
+    """The engines bind with different options, so neither gets past the other's closing connections."""
+    deadline = time.monotonic() + TIME_WAIT_SECONDS
+    while release.runtime != "none" and time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            bind(release.listen, release.port, reuse=False)
+            return
+        time.sleep(0.2)
 
 
 def _restore(folder: ServiceFolder, failed: Release, old: Release | None, *, was_stopped: bool) -> str:

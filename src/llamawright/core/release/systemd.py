@@ -1,6 +1,7 @@
 """A service as a systemd unit."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ..commands import run
 from ..layout import UNIT_FOLDER, ServiceFolder, unit_name
 from ..stored import Release
 from .check import Answer
-from .runtime import LINES_AFTER_FAILURE, Running, Runtime, command_line, text_or_none
+from .runtime import Running, Runtime, command_line, text_or_none
 
 _CURSOR = "-- cursor: "
 
@@ -49,14 +50,17 @@ class Systemd(Runtime):
         if restart:
             self.stop()
         since = f"--since=@{time.time():.6f}"
+        was_running = self.observe().state == "running"
         run("systemctl", "start", self.unit, check=False)  # the check says why, with the log
         pid = self.observe().pid
 
         def log() -> list[str]:
             run("journalctl", "--sync", check=False)
-            return self._journal(since, f"--lines={LINES_AFTER_FAILURE}", "--output=cat")
+            return self._journal(since, "--output=cat")
 
-        return self._verify(release, release.url, lambda: bool(pid and command_line(pid)), log)
+        return self._verify(
+            release, release.url, lambda: bool(pid and command_line(pid)), log, just_started=not was_running
+        )
 
     def stop(self) -> None:
         run("systemctl", "stop", self.unit)
@@ -68,6 +72,7 @@ class Systemd(Runtime):
             run("systemctl", "disable", self.unit, check=False)
             self.unit_file.unlink(missing_ok=True)
             run("systemctl", "daemon-reload")
+        shutil.rmtree(Path("/var/cache", self.unit.removesuffix(".service")), ignore_errors=True)
 
     def log(self, lines: int, cursor: str | None = None) -> tuple[list[str], str | None]:
         start = f"--after-cursor={cursor}" if cursor else f"--lines={lines}"

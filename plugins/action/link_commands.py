@@ -1,0 +1,7 @@
+"""Put the builds' programs on the PATH."""
+
+from llamawright.actions.prepare import LinkCommands
+
+
+class ActionModule(LinkCommands):
+    pass

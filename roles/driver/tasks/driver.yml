@@ -1,0 +1,33 @@
+---
+- name: Install the driver's packages
+  ansible.builtin.apt:
+    name: "{{ item }}"
+    install_recommends: false
+    update_cache: true
+    update_cache_retries: 2
+    lock_timeout: 300
+  loop: "{{ ansible_facts.llamawright.work.driver_packages }}"
+
+- name: Run NVIDIA's installer
+  ansible.builtin.include_tasks: installer.yml
+  when: ansible_facts.llamawright.work.driver.installer is not none
+
+- name: Keep nouveau out of the initramfs
+  ansible.builtin.command: update-initramfs -u -k all
+  changed_when: true
+  when: ansible_facts.llamawright.work.driver.block_nouveau
+
+# This is where a module that DKMS failed to build shows.
+- name: Look at the driver again
+  ansible.builtin.include_role:
+    name: llamawright.llm.plan
+    tasks_from: again
+
+- name: Load the driver
+  ansible.builtin.command: modprobe --all nvidia nvidia-uvm
+  changed_when: true
+  when: ansible_facts.llamawright.work.driver.load
+
+- name: Reboot
+  ansible.builtin.include_tasks: reboot.yml
+  when: ansible_facts.llamawright.work.driver.reboot is not none

@@ -1,0 +1,20 @@
+---
+- name: Fetch signing keys
+  ansible.builtin.get_url:
+    url: "{{ item.value }}"
+    dest: "{{ item.key }}"
+    mode: "0644"
+  loop: "{{ ansible_facts.llamawright.work['keys'] | dict2items }}"
+  become: "{{ ansible_facts.llamawright.become_for_packages }}"
+  when: not ansible_check_mode
+
+- name: Add system files
+  ansible.builtin.copy:
+    content: "{{ item.value }}"
+    dest: "{{ item.key }}"
+    mode: "0644"
+  loop: "{{ ansible_facts.llamawright.work.files | dict2items }}"
+  loop_control:
+    label: "{{ item.key }}"
+  become: "{{ ansible_facts.llamawright.become_for_packages }}"
+  when: not ansible_check_mode

@@ -1,0 +1,82 @@
+"""The GPUs on the PCI bus, with their drivers' word where there is a driver."""
+
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+
+from .. import gpus
+from ..commands import run
+from .facts import Gpu, NvidiaDriver
+from .root import Root
+
+_DISPLAY_CLASS = "0x03"
+_NVIDIA_VERSION = r"([0-9]{3,}\.[0-9]+(?:\.[0-9]+)?)"
+
+
+def read_gpus(root: Root, nvidia: NvidiaDriver) -> list[Gpu]:
+    told = _ask_amdkfd(root) | (_ask_nvidia_smi() if root.is_live and nvidia.loaded else {})
+    found = (_read_gpu(root, folder, told) for folder in root.glob("/sys/bus/pci/devices/*"))
+    return [gpu for gpu in found if gpu]
+
+
+def _read_gpu(root: Root, folder: PurePosixPath, told: dict[str, str]) -> Gpu | None:
+    if not root.text(folder / "class").startswith(_DISPLAY_CLASS):
+        return None
+    try:
+        vendor_id, device = (int(root.text(folder / name), 16) for name in ("vendor", "device"))
+    except ValueError:
+        return None
+    if (vendor := gpus.VENDORS.get(vendor_id)) is None:  # a server's BMC, or a virtual machine's display
+        return None
+    architecture = told.get(folder.name) or gpus.architecture_of(vendor, device)
+    return Gpu(
+        address=folder.name,
+        vendor=vendor,
+        pci_id=f"{vendor_id:04x}:{device:04x}",
+        architecture=architecture,
+        integrated=gpus.is_integrated(vendor, device, architecture),
+        driver=root.link_name(folder / "driver") or root.table(folder / "uevent", "=").get("DRIVER"),
+        render_node=next((f"/dev/dri/{node.name}" for node in root.glob(f"{folder}/drm/renderD*")), None),
+    )
+
+
+def _ask_amdkfd(root: Root) -> dict[str, str]:
+    architectures = {}
+    for path in root.glob("/sys/class/kfd/kfd/topology/nodes/*/properties"):
+        numbers = {key: int(value) for key, value in root.table(path, " ").items() if value.isdecimal()}
+        if target := numbers.get("gfx_target_version"):
+            bus, slot = divmod(numbers.get("location_id", 0), 256)
+            address = f"{numbers.get('domain', 0):04x}:{bus:02x}:{slot >> 3:02x}.{slot & 7}"
+            architectures[address] = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}"
+    return architectures
+
+
+def _ask_nvidia_smi() -> dict[str, str]:
+    """Says nothing where the driver is too old for the field, or differs from its libraries."""
+    if not shutil.which("nvidia-smi"):
+        return {}
+    rows = run("nvidia-smi", "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader", check=False)
+    return parse_nvidia_smi(rows)
+
+
+def parse_nvidia_smi(rows: str) -> dict[str, str]:
+    found = re.findall(r"(\w{4}:\w\w:\w\w\.\w), ([0-9]+)\.([0-9])", rows)
+    return {
+        bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found
+    }
+
+
+def read_nvidia_driver(root: Root) -> NvidiaDriver:
+    loaded = re.search(
+        rf"NVRM version:.*?\s{_NVIDIA_VERSION}\s", root.text("/proc/driver/nvidia/version") + " "
+    )
+    patterns = ["/usr/lib/*-linux-gnu/libcuda.so.*", "/usr/lib/*-linux-gnu/nvidia/*/libcuda.so.*"]
+    names = " ".join(path.name for pattern in patterns for path in root.glob(pattern))
+    libraries = re.findall(rf"so\.{_NVIDIA_VERSION}", names)
+    return NvidiaDriver(loaded and loaded[1], max(libraries, key=gpus.version, default=None))
+
+
+def read_device_groups() -> dict[str, int]:
+    """The GPUs' device nodes, and the group that owns each."""
+    nodes = [*Path("/dev").glob("dri/renderD*"), *Path("/dev").glob("kfd"), *Path("/dev").glob("nvidia?*")]
+    return {str(node): node.stat().st_gid for node in nodes if node.is_char_device()}

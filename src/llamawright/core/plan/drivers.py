@@ -1,0 +1,157 @@
+"""What a GPU's driver still needs. One that works is left alone."""
+
+import dataclasses
+
+from ..backends import repositories
+from ..backends.base import Driver, Installer
+from ..backends.cuda import TURING
+from ..gpus import capability
+from ..host.facts import Gpu, Host
+
+# 580 is the last branch for Maxwell, Pascal and Volta, and runs everything since.
+_VERSION = "580.196.07"
+_INSTALLER = Installer(
+    url=f"https://download.nvidia.com/XFree86/Linux-x86_64/{_VERSION}/NVIDIA-Linux-x86_64-{_VERSION}.run",
+    sha256="0aab0518db53cf73c412dc7f32bbc850ca95e839d8923d0de4bff42c1c9169ce",
+    arguments=[
+        *("--silent", "--dkms", "--kernel-module-type=proprietary", "--no-x-check"),
+        *("--no-nouveau-check", "--skip-module-load"),  # we block nouveau ourselves
+    ],
+)
+_OR_CPU = "or set llama_backend: cpu."
+
+
+def plan_driver(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
+    """`graphics` asks for NVIDIA's Vulkan driver as well."""
+    if held := next((gpu for gpu in gpus if gpu.driver == "vfio-pci"), None):
+        problem = (
+            f"{held.label} is held by vfio-pci, for a virtual machine. Take it out of passthrough, {_OR_CPU}"
+        )
+        return Driver(obstacles=[problem])
+    if host.kernel.container:
+        return Driver(obstacles=[lack for gpu in gpus if (lack := _lacking_in_container(host, gpu))][:1])
+    if nvidia := [gpu for gpu in gpus if gpu.vendor == "nvidia"]:
+        return _nvidia(host, nvidia, graphics=graphics)
+    # A sysroot need not show drivers, and a GPU that has one has its firmware.
+    idle = [gpu for gpu in gpus if gpu.driver is None and host.is_root is not None]
+    return _in_kernel(host, idle[0]) if idle else Driver()
+
+
+def _lacking_in_container(host: Host, gpu: Gpu) -> str | None:
+    if host.is_root is None:
+        return None
+    node = "/dev/nvidiactl" if gpu.vendor == "nvidia" else gpu.render_node
+    if node not in host.device_groups:
+        return f"this container cannot reach {gpu.label}. Pass in {node or 'its render node'}, {_OR_CPU}"
+    if gpu.vendor == "nvidia" and host.nvidia.libraries != host.nvidia.loaded:
+        return (
+            f"this container needs NVIDIA's libraries of exactly its host's version, {host.nvidia.loaded}. "
+            "Run NVIDIA's installer of that version here, with --no-kernel-modules."
+        )
+    return None
+
+
+def _in_kernel(host: Host, gpu: Gpu) -> Driver:
+    intel = "firmware-misc-nonfree" if host.system.version == "12" else "firmware-intel-graphics"
+    package = (
+        "linux-firmware"
+        if host.system.id == "ubuntu"
+        else "firmware-amd-graphics"
+        if gpu.vendor == "amd"
+        else intel
+    )
+    reason = f"{gpu.label} has no driver; if a reboot does not bring one, see `dmesg` and try a newer kernel"
+    if host.system.is_proxmox or package in (host.packages or {}):  # Proxmox brings its own firmware
+        return Driver(reboot=reason)
+    sources = repositories.components(host, "non-free-firmware") if host.system.id == "debian" else []
+    return Driver(repositories=sources, packages=[package], reboot=f"{gpu.label} needs its firmware loaded")
+
+
+def _nvidia(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
+    loaded, libraries, kernel = host.nvidia.loaded, host.nvidia.libraries, host.kernel
+    if loaded and libraries not in {None, loaded}:
+        return Driver(reboot=f"NVIDIA's driver {libraries} is installed, and {loaded} is still loaded")
+    if loaded or any(gpu.driver == "nvidia" for gpu in gpus):
+        return Driver()
+    has_nouveau = any(gpu.driver in {"nouveau", "nova", "NovaCore"} for gpu in gpus)
+    driver = Driver(
+        block_nouveau=has_nouveau and not host.managed.blocks_nouveau,
+        load=not has_nouveau,
+        reboot="nouveau holds the GPU" if has_nouveau else None,
+    )
+    if libraries and kernel.release in kernel.with_nvidia:
+        return driver
+    if libraries and kernel.next_release in kernel.with_nvidia:
+        return dataclasses.replace(
+            driver, load=False, reboot=f"only Linux {kernel.next_release} has NVIDIA's module"
+        )
+    if libraries:
+        problem = (
+            f"NVIDIA's driver {libraries} has no module for Linux {kernel.release}. Install "
+            f"{' '.join(_headers(host))}, and run `dkms autoinstall`."
+        )
+        return Driver(obstacles=[problem])
+    if kernel.secure_boot:
+        problem = (
+            "Secure Boot is on, so the kernel would refuse a driver that is built here. Install NVIDIA's driver "
+            "with a key that you enrol by `mokutil --import`, or turn Secure Boot off."
+        )
+        return Driver(obstacles=[problem])
+    return _install_nvidia(host, gpus, driver, graphics=graphics)
+
+
+def _headers(host: Host) -> list[str]:
+    """For the running kernel, and for those to come."""
+    running = host.kernel.release
+    if host.system.is_proxmox:
+        return ["proxmox-default-headers", *([f"proxmox-headers-{running}"] if running else [])]
+    images = ["linux-image-amd64", "linux-image-cloud-amd64", "linux-image-generic"]
+    images = [name for name in host.packages or {} if name.startswith(tuple(images))]
+    return [
+        *(name.replace("image", "headers") for name in images),
+        *([f"linux-headers-{running}"] if running else []),
+    ]
+
+
+def _install_nvidia(host: Host, gpus: list[Gpu], driver: Driver, *, graphics: bool) -> Driver:
+    tag, headers = repositories.release_tag(host), _headers(host)
+    # Only the open module runs Blackwell, and only the closed one runs what came before Turing.
+    is_old = any(gpu.architecture and capability(gpu.architecture) < TURING for gpu in gpus)
+    if host.system.id == "ubuntu":
+        packages = [f"nvidia-headless-580{'' if is_old else '-open'}", "nvidia-utils-580"]
+        packages += ["libnvidia-gl-580"] * graphics
+        return dataclasses.replace(driver, first_packages=headers, packages=packages)
+    if tag == "debian12" or (tag == "debian13" and not is_old):
+        packages = ["nvidia-driver-cuda", f"nvidia-kernel{'' if is_old else '-open'}-dkms"]
+        return dataclasses.replace(
+            driver,
+            repositories=repositories.nvidia(host, for_driver=True)
+            + repositories.components(host, "contrib"),
+            first_packages=headers + ["nvidia-driver-pinning-580"] * (tag == "debian12"),
+            packages=packages + ["nvidia-vulkan-icd"] * graphics,
+        )
+    if tag == "debian13" and host.system.is_proxmox:  # Debian's 550 does not build for its kernel
+        return dataclasses.replace(
+            driver, first_packages=headers, packages=["dkms", "xz-utils"], installer=_INSTALLER
+        )
+    if tag == "debian13":
+        return dataclasses.replace(
+            driver,
+            repositories=repositories.components(host, "contrib", "non-free", "non-free-firmware"),
+            first_packages=headers,
+            packages=["nvidia-kernel-dkms", "nvidia-smi", "libcuda1", *["nvidia-vulkan-icd"] * graphics],
+        )
+    return Driver(
+        obstacles=[f"llamawright cannot install NVIDIA's driver on {host.system.name}. Install it first."]
+    )
+
+
+def why_not_reboot(host: Host, *, needs_nvidia: bool) -> str | None:
+    kernel = host.kernel
+    if kernel.next_release is None:
+        return "there is no kernel in /boot"
+    if not kernel.next_has_initramfs:
+        return f"Linux {kernel.next_release} has no initramfs; run `update-initramfs -c -k {kernel.next_release}`"
+    if needs_nvidia and kernel.next_release not in kernel.with_nvidia:
+        return f"Linux {kernel.next_release} has no NVIDIA module; run `dkms autoinstall -k {kernel.next_release}`"
+    return None

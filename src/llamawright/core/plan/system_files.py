@@ -1,0 +1,26 @@
+"""The files that we add under /etc for repositories and drivers. Each has llamawright in its name."""
+
+from urllib.parse import urlsplit
+
+from ..backends.base import Repository
+from ..layout import NOUVEAU_BLOCK
+from .types import Render
+
+
+def system_files(
+    repositories: list[Repository], render: Render, *, block_nouveau: bool
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Signing keys with their URLs, and other files with their content."""
+    keys, files = {}, {}
+    for repository in repositories:
+        name, signed_by = f"llamawright-{repository.name}", repository.signed_by
+        if repository.key_url:
+            keys[signed_by := f"/etc/apt/keyrings/{name}.asc"] = repository.key_url
+        values: dict[str, object] = {"repository": repository, "signed_by": signed_by}
+        files[f"/etc/apt/sources.list.d/{name}.sources"] = render("apt.sources.j2", values)
+        if repository.priority:
+            values["origin"] = urlsplit(repository.uri).hostname
+            files[f"/etc/apt/preferences.d/{name}.pref"] = render("apt.pref.j2", values)
+    if block_nouveau:
+        files[str(NOUVEAU_BLOCK)] = render("nouveau.conf.j2", {})
+    return keys, files

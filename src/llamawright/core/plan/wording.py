@@ -1,0 +1,51 @@
+"""A plan's work and side remarks, in words."""
+
+from ..host.facts import Host
+from ..settings import Settings
+from ..sizes import size_text
+from .types import PlannedBuild, PlannedService, Work
+
+
+def driver_steps(work: Work) -> list[str]:
+    """The steps that need the user's consent."""
+    found = [f"Install the GPU driver: {', '.join(names)}" for names in work.driver_packages]
+    found += [f"Run NVIDIA's installer, {work.driver.installer.url}"] if work.driver.installer else []
+    return found + ["Block nouveau, and rebuild the initramfs"] * work.driver.block_nouveau
+
+
+def steps(work: Work, services: dict[str, PlannedService]) -> list[str]:
+    found = [f"Add the apt source {path}" for path in work.files if path.endswith(".sources")]
+    found += driver_steps(work) + ["Load NVIDIA's driver"] * work.driver.load
+    found += [f"Reboot, if --reboot allows it: {work.driver.reboot}"] if work.driver.reboot else []
+    found += [f"Install {', '.join(work.packages)}"] if work.packages else []
+    for build in work.builds:
+        what = f"{build.recipe.engine} for {build.recipe.backend} from {build.source.label}"
+        found.append(f"Compile {what}" if build.compile else f"Copy the controller's build of {what}")
+    found += [f"Link {', '.join(work.links)}"] if work.links else []
+    for planned in work.models:
+        verb = "Copy" if planned.model.origin == "controller" else "Download"
+        found.append(
+            f"{verb} {planned.model.label} ({size_text(planned.missing) if planned.model.size else 'size unknown'})"
+        )
+    found += [f"Add the user {user}" for user in work.users]
+    for name, service in services.items():
+        if service.change:
+            verb = "Install" if service.release.runtime == "none" else "Start"
+            found.append(f"{verb} and check {name} on {service.release.url}: {service.change}")
+    return found
+
+
+def notes(host: Host, settings: Settings, builds: list[PlannedBuild]) -> list[str]:
+    found = []
+    for name, deployed in host.managed.services.items():
+        if name not in {service.name for service in settings.services}:
+            found.append(f"{name} is not in the inventory; `prune` removes it.")
+        if deployed.stale and deployed.current and deployed.current.runtime == "none":
+            found.append(f"Process {deployed.pid} runs an older release of {name}. Start its script again.")
+    built = [host.managed.builds[build.id] for build in builds if not build.needed]
+    if settings.web_ui != "none" and any(build.web_ui is None for build in built):
+        found.append(
+            "The build has no web UI, since the host could not download it; the API works. "
+            "Once it can, set llama_web_ui: latest."
+        )
+    return found
