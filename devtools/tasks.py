@@ -5,7 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from llamawright.tasks.options import Option, Options, task
+from llamawright.core.errors import BadInput
+from llamawright.tasks.options import REQUIRED, Option, Options, task
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -37,6 +38,22 @@ def test(options: Options) -> int:
         *(["-k", options["only"]] if options["only"] else []),
         *(["--no-skips"] if options["no_skips"] else []),
     )
+
+
+@task(
+    name=Option(REQUIRED, "What to measure: build."),
+    full=Option(False, "Add CUDA, Vulkan and ik_llama, which take hours on two cores."),
+    only=Option(None, "Only this case: cpu, cuda, vulkan or ik."),
+    json=Option(False, "Print JSON on stdout."),
+)
+def benchmark(options: Options) -> int:
+    """Measure llamawright beside its baseline, in one run."""
+    from .benchmarks import build
+
+    if options["name"] != "build":
+        raise BadInput(f"there is no benchmark {options['name']}. Use build.")
+    build.report(build.measure(full=options["full"], only=options["only"]), as_json=options["json"])
+    return 0
 
 
 @task()

@@ -17,7 +17,6 @@ def main() -> None:
         "prefix": {"type": "str", "required": True},
         "request": {"type": "dict", "required": True},
         "secrets": {"type": "str", "default": "{}", "no_log": True},
-        "wait": {"type": "float", "required": True},
     }
     module = AnsibleModule(options, supports_check_mode=True, no_log=True)
     module.exit_json(**outcome_of(lambda: perform(**module.params)))

@@ -9,7 +9,7 @@ import pytest
 
 from support.command import THIS_MACHINE
 from support.guest import wait_until
-from support.samples import toy_engine
+from support.samples import toy_engine, write_files
 
 pytestmark = pytest.mark.usefixtures("local_compiler")
 
@@ -93,3 +93,28 @@ def test_flags_are_remembered_by_a_bare_run(lw, prefix, tmp_path):
     assert (again["prefix"], again["builds"], again["changed"]) == (str(prefix), first["builds"], False)
     lw("init")
     assert lw("build", "--json").host["builds"] == first["builds"]
+
+
+def test_an_option_that_the_source_ignores_is_an_error(lw, prefix, tmp_path):
+    configure(
+        lw, prefix, toy_engine(tmp_path / "toy"), llama_cmake_args=["-DLLAMA_HIPBLAS=ON", "-DGGML_RPC=ON"]
+    )
+    lw.attempt("build").assert_refused("llama_cmake_args", "no use for LLAMA_HIPBLAS, so")
+
+
+def test_a_fork_whose_files_clash_in_a_batch_still_builds(lw, prefix, tmp_path):
+    library = "add_library(llama a.cpp b.cpp)\ntarget_link_libraries(llama-server llama)"
+    source = write_files(
+        toy_engine(tmp_path / "toy", cmake=library), dict.fromkeys(["a.cpp", "b.cpp"], "static int x;")
+    )
+    configure(lw, prefix, source)
+    lw("build")
+    assert "file by file" in lw("logs", "--build").out
+
+
+def test_a_build_goes_on_with_fewer_jobs_after_a_kill(lw, prefix, tmp_path):
+    kill_once = "test -e killed || (touch killed; echo Killed; exit 137)"
+    cmake = f'add_custom_command(TARGET llama-cli POST_BUILD COMMAND sh -c "{kill_once}" VERBATIM)'
+    configure(lw, prefix, toy_engine(tmp_path / "toy", cmake=cmake), llama_build_jobs=4)
+    lw("build")
+    assert "Going on with 2 job(s)" in lw("logs", "--build").out

@@ -8,7 +8,7 @@ from devtools import kit
 from llamawright.core.records import digest
 
 # No Python, compiler or curl: `up` has to bring those.
-PACKAGES = "systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,procps,ca-certificates"
+PACKAGES = "systemd,systemd-sysv,dbus,openssh-server,sudo,passwd,iproute2,procps,ca-certificates"
 PASSWORD = "lab pass'word"
 
 SET_UP = f"""

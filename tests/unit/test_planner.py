@@ -10,27 +10,15 @@ from hypothesis import strategies as st
 
 from llamawright.core.errors import BadInput, Failure
 from llamawright.core.host.hardware import cpu_list_text, parse_cpu_list
-from llamawright.core.host.probe import probe
 from llamawright.core.host.root import Root
 from llamawright.core.layout import ServiceFolder
 from llamawright.core.records import load, plain, save, typed
 from llamawright.core.sizes import GIB
 from llamawright.core.stored import Release
-from llamawright.planning import Purpose, make_plan, questions_for, settings_from
 from llamawright.templates import render
 from support.samples import machine_files, write_files
 
 V2, OURS = "sys/fs/cgroup", {"proc/self/cgroup": "0::/user.slice/me"}
-
-
-@pytest.fixture
-def plan(tmp_path, model):
-    def plan(files, change=lambda host: host, **variables):
-        settings = settings_from({"llama_services": {"chat": {"model": str(model)}}, **variables}, tmp_path)
-        host = probe(Root(write_files(tmp_path / "machine", files)), questions_for(settings, models=True))
-        return make_plan(change(host), settings, Purpose(preview=True, sysroot=True))
-
-    return plan
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@
     tmp_dest: "{{ ansible_facts.llamawright.prefix }}/uploads"
     mode: "0700"
 
-- name: Build and install the driver
+- name: Build the driver
   ansible.builtin.command:
     argv: >-
       {{ [ansible_facts.llamawright.prefix ~ '/uploads/nvidia.run']

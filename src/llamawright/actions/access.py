@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..core.errors import BadInput
+from ..core.errors import BadInput, Failure
 from ..core.host.facts import Host
 from ..core.host.probe import Questions, probe
 from ..core.host.root import Root
@@ -25,8 +25,8 @@ _FILES = [
 
 def probe_by_shell(action: HostAction, questions: Questions) -> tuple[Host, bool]:
     """Enough of a probe to plan with, and whether we are root there."""
-    command = f"command -v python3; id -u; tail -v -n +1 {' '.join(_FILES)} 2>/dev/null"
-    output = action._low_level_execute_command(command)["stdout"].replace("\r\n", "\n")
+    command = f"command -v python3; id -u; tail -v -n +1 {' '.join(_FILES)} 2>/dev/null || true"
+    output = action.shell(command)
     user, *sections = re.split(r"^==> (\S+) <==\n", output, flags=re.MULTILINE)
     if "python3" in user:
         python = user.split()[-2]
@@ -42,11 +42,8 @@ def probe_by_shell(action: HostAction, questions: Questions) -> tuple[Host, bool
 class RequireRoot(HostAction):
     def perform(self, arguments: dict[str, Any]) -> Result:
         try:
-            # Input keeps ssh from asking for a terminal, as it does for a module.
-            done = self._low_level_execute_command("cat >/dev/null", in_data=b"\n")
-            cause = done["rc"] and (done["stderr"] + done["stdout"]).strip()
-        except AnsibleError as error:
-            cause = str(error).strip()
-        if cause:
-            raise BadInput(f"cannot become root ({cause.splitlines()[-1]}). {arguments['otherwise']}")
+            self.shell("true")
+        except (AnsibleError, Failure) as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise BadInput(f"cannot become root ({cause}). {arguments['otherwise']}") from error
         return {}

@@ -12,15 +12,14 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from .. import events
-from ..core.errors import BadInput, Failure
-from ..core.jobs import Result, outcome_of
+from ..core.errors import BadInput, Failure, concerning
+from ..core.jobs import Result, outcome_of, read_news, wait_command
 from ..core.layout import Layout
 from ..core.records import plain
 from ..core.settings import Settings
 from ..core.sizes import MIB
 from ..planning import settings_from
 
-POLL_SECONDS = 2.0
 UPLOAD_CHUNK = 32 * MIB
 SECONDS_BETWEEN_LINES = 20
 
@@ -89,24 +88,28 @@ class HostAction(ActionBase):  # type: ignore[misc]
         result: Result = self._execute_module(
             f"llamawright.llm.{module}", plain(arguments), task_vars=self.variables
         )
-        if not result.get("failed"):
-            self.facts |= result.get("ansible_facts", {})  # the interpreter that Ansible discovered
-            return result
         if result.get("rc") == 127:
             raise NoPython(result["msg"])
-        kind = BadInput if result.get("exit_status") == BadInput.exit_status else Failure
-        raise kind(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+        self.facts |= result.get("ansible_facts", {})  # the interpreter that Ansible discovered
+        return _unless_failed(result)
 
     def operate(self, name: str, secrets: object = None, **request: object) -> Result:
         """Have the host do one of core's operations, and show its progress until it ends."""
         hidden = {"secrets": json.dumps(secrets)} if secrets else {}
-        prefix = str(self.layout.prefix)
-        result = self.call("operate", name=name, prefix=prefix, request=request, wait=POLL_SECONDS, **hidden)
+        result = self.call("operate", name=name, prefix=str(self.layout.prefix), request=request, **hidden)
         while "job" in result:
-            if "progress" in result:
-                self.progress(**result["progress"], pid=result["pid"])
-            result = self.call("wait_job", job=result["job"], seconds=POLL_SECONDS)
-        return result
+            news = read_news(self.shell(wait_command(result["job"])))
+            if "progress" in news:
+                self.progress(**news["progress"], pid=news["pid"])
+            result = news.get("result", result)
+        return _unless_failed(result)
+
+    def shell(self, command: str, data: bytes = b"\n") -> str:
+        """Run a command without a module. With input, ssh asks for no terminal."""
+        done = self._low_level_execute_command(f"({command}) && cat >/dev/null", in_data=data)
+        if done["rc"]:
+            raise Failure((done["stderr"] + done["stdout"]).strip())
+        return str(done["stdout"])
 
     def upload(self, source: Path, target: Path, label: str, present: int = 0) -> str:
         """Copy a file straight to its place, from where an earlier copy stopped. Returns its SHA-256."""
@@ -117,10 +120,17 @@ class HostAction(ActionBase):  # type: ignore[misc]
                 if file.tell() > present:
                     start = (file.tell() - len(chunk)) // MIB
                     write = f"dd of={shlex.quote(str(target))} bs=1M seek={start} conv=notrunc status=none"
-                    if (done := self._low_level_execute_command(write, in_data=chunk))["rc"]:
-                        raise Failure(f"cannot copy {source} to the host: {done['stderr'].strip()}")
+                    with concerning(f"cannot copy {source}"):
+                        self.shell(write, chunk)
                 self.progress(label, file.tell(), size, "bytes")
         return checksum.hexdigest()
+
+
+def _unless_failed(result: Result) -> Result:
+    if result.get("failed"):
+        kind = BadInput if result.get("exit_status") == BadInput.exit_status else Failure
+        raise kind(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+    return result
 
 
 class NoPython(Failure):

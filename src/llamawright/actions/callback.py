@@ -7,9 +7,16 @@ from ansible.plugins.callback import CallbackBase
 
 from ..events import emit
 
+_IRREGULAR = {"Keep": "Kept", "Build": "Built"}
+
 
 def _is_builtin(task: Any) -> bool:
     return not task.action.startswith("llamawright.")
+
+
+def _past(task_name: str) -> str:
+    verb, _, rest = task_name.partition(" ")
+    return f"{_IRREGULAR.get(verb, verb.removesuffix('e') + 'ed')} {rest}"
 
 
 class EventsCallback(CallbackBase):  # type: ignore[misc]
@@ -25,7 +32,7 @@ class EventsCallback(CallbackBase):  # type: ignore[misc]
         if result.is_changed():
             emit("report", result.host.get_name(), report={"changed": True})
             if _is_builtin(result.task) and not result.task.check_mode:
-                emit("done", result.host.get_name(), text=result.task.name)
+                emit("done", result.host.get_name(), text=_past(result.task.name))
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         details = next(

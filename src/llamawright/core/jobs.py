@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import secrets
+import shlex
 import signal
 import time
 import traceback
@@ -83,21 +84,27 @@ def start(layout: Layout, work: Callable[[Progress], Result]) -> str:
     job = layout.jobs / secrets.token_hex(6)
     with job.with_suffix(".alive").open("w", encoding="utf-8") as alive:
         _try_lock(alive)  # inherited by the fork, and so held for exactly as long as the job lives
-        if os.fork() == 0:
+        if (child := os.fork()) == 0:
             try:
-                _run_detached(work, Progress(job.with_suffix(".json")))
+                _detach()
+                _run(work, Progress(job.with_suffix(".json")))
             finally:
                 os._exit(0)
+    os.waitpid(child, 0)
     return str(job)
 
 
-def _run_detached(work: Callable[[Progress], Result], progress: Progress) -> None:
+def _detach() -> None:
     os.setsid()
     os.chdir("/")
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(nowhere, stream)
+    if os.fork():
+        os._exit(0)
 
+
+def _run(work: Callable[[Progress], Result], progress: Progress) -> None:
     def stop(*_: object) -> None:
         raise KeyboardInterrupt
 
@@ -111,18 +118,21 @@ def _run_detached(work: Callable[[Progress], Result], progress: Progress) -> Non
     progress.publish({"result": result})
 
 
-def wait(job: str, seconds: float) -> Result:
-    """The job's result if it ends in time, and else its progress."""
-    alive, news_file = Path(job).with_suffix(".alive"), Path(job).with_suffix(".json")
-    deadline = time.monotonic() + seconds
-    with alive.open(encoding="utf-8") as file:
-        while not (ended := _try_lock(file)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-    news: Result = json.loads(news_file.read_bytes()) if news_file.exists() else {}
-    if not ended:
-        return {"job": job, **news}
-    for path in (alive, news_file):
-        path.unlink(missing_ok=True)
-    if "result" not in news:
+def wait_command(job: str) -> str:
+    """Shell that waits a second for a job and prints its news. A module would take CPU from the compilers."""
+    alive, news = (shlex.quote(f"{job}.{suffix}") for suffix in ("alive", "json"))
+    show = f"cat {news} 2>/dev/null || true"
+    return (
+        f"if flock -s -w 1 {alive} true; then {show}; echo; echo ended; rm -f {alive} {news}; else {show}; fi"
+    )
+
+
+def read_news(output: str) -> Result:
+    """What `wait_command` printed: a job's `result` once it has ended, else its `progress` and `pid`, if any."""
+    lines = output.splitlines()
+    news: Result = next((json.loads(line) for line in lines if line.startswith("{")), {})
+    if "ended" not in lines:
+        news.pop("result", None)
+    elif "result" not in news:
         raise Failure("the work was killed on the host, or its disk is full. Run this again to finish it.")
-    return dict(news["result"])
+    return news

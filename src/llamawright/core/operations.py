@@ -146,8 +146,8 @@ _DETACHED = {work.__name__: work for work in (build, fetch, deploy, rollback, co
 NAMES = [*_AT_ONCE, *_DETACHED]
 
 
-def perform(name: str, prefix: str, request: Request, secrets: str, wait: float) -> Result:
-    """The operation's result or, if it is still going after `wait` seconds, the job to wait on."""
+def perform(name: str, prefix: str, request: Request, secrets: str) -> Result:
+    """The operation's result or, for one that is detached, the `job` to wait on."""
     os.umask(0o022)
     layout, request = Layout(prefix), request | json.loads(secrets)
     if name in _AT_ONCE:
@@ -157,4 +157,4 @@ def perform(name: str, prefix: str, request: Request, secrets: str, wait: float)
         with jobs.host_lock(layout, f"another run's {name}", progress):
             return _DETACHED[name](layout, request, progress)
 
-    return jobs.wait(jobs.start(layout, work), wait)
+    return {"job": jobs.start(layout, work)}

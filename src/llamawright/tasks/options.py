@@ -17,13 +17,14 @@ from ..core.errors import BadInput, Failure
 from ..output.console import show_error
 
 INTERRUPTED = 130
+REQUIRED = inspect.Parameter.empty
 
 Options = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Option:
-    default: bool | None
+    default: object  # None for text, False for a switch, or REQUIRED
     help: str
 
 

@@ -35,6 +35,7 @@ class Workspace:
             "GIT_CEILING_DIRECTORIES": str(home),
             "CCACHE_DIR": str(home / "ccache"),
             "CCACHE_TEMPDIR": str(self.tree),
+            "CCACHE_DEPEND": "1",  # or a miss would run the preprocessor twice
             "CCACHE_MAXSIZE": "2G",
         }
 

@@ -1,0 +1,1 @@
+"""Measurements beside a baseline. `./lw benchmark` runs them."""
