@@ -32,6 +32,7 @@ def run_demo() -> int:
     host = {
         "ansible_connection": "local",
         "ansible_python_interpreter": sys.executable,
+        "llama_backend": "cpu",
         "llama_runtime": "none",
         "llama_prefix": str(kit.folder() / "demo"),
         "llama_source": str(kit.llama_cpp_source()),

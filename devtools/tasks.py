@@ -28,13 +28,14 @@ def demo(_: Options) -> int:
 @task(
     full=Option(False, "Run the long suites too."),
     only=Option(None, "Only tests that match this pytest -k expression; 'not lab' takes seconds."),
+    gpu=Option(False, "Run only the real thing, on this machine's GPU."),
     no_skips=Option(False, "Fail where a test would be skipped."),
 )
 def test(options: Options) -> int:
     """Run the tests that this machine allows, and say what was skipped and why."""
     return _run(
         "pytest",
-        *([] if options["full"] else ["-m", "not full"]),
+        *("-m", "gpu" if options["gpu"] else "not gpu" if options["full"] else "not gpu and not full"),
         *(["-k", options["only"]] if options["only"] else []),
         *(["--no-skips"] if options["no_skips"] else []),
     )

@@ -16,7 +16,7 @@ def main() -> None:
         "name": {"type": "str", "required": True, "choices": NAMES},
         "prefix": {"type": "str", "required": True},
         "request": {"type": "dict", "required": True},
-        "secrets": {"type": "str", "default": "{}", "no_log": True},
+        "secrets": {"type": "str", "no_log": True},
     }
     module = AnsibleModule(options, supports_check_mode=True, no_log=True)
     module.exit_json(**outcome_of(lambda: perform(**module.params)))

@@ -88,6 +88,10 @@ class Credentials:
         return getpass.getpass(question) if can_ask() else ""
 
 
+def wants_password(error: str) -> bool:
+    return any(password.is_wanted.search(error) for password in PASSWORDS)
+
+
 def advice_on(error: str) -> str | None:
     for password in PASSWORDS:
         if password.is_wanted.search(error):

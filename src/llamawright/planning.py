@@ -15,7 +15,7 @@ from .core.plan.planner import plan_host
 from .core.plan.services import check_service
 from .core.plan.types import Plan, Resolved
 from .core.settings import Service, Settings, read_settings
-from .core.stored import Model, Source
+from .core.stored import Model, Source, State
 from .core.urls import is_local
 from .models.resolve import resolve_model
 from .places import cache_folder
@@ -35,7 +35,7 @@ def settings_from(variables: Mapping[str, object], base: Path) -> Settings:
     """Relative paths start at `base`, the inventory's folder."""
 
     def full(path: str) -> str:
-        return path if path.startswith("~") else os.path.abspath(base / path)
+        return path if path.startswith("~/") else os.path.abspath(base / path)
 
     settings = read_settings(variables)
     services = [
@@ -102,6 +102,7 @@ class _Lookup:
             origin = Origin.of(service)
         if origin not in self.sources:
             in_use = [each.current.source for each in self.host.managed.services.values() if each.current]
+            in_use += (self.host.managed.state or State()).sources.values()
             try:
                 with concerning("llama_source"):
                     online = self.purpose.online and not self.purpose.sysroot

@@ -16,7 +16,7 @@ from typing import Any
 
 from . import events
 from .core.errors import BadInput, Failure
-from .credentials import Credentials, advice_on
+from .credentials import Credentials, advice_on, wants_password
 from .inventory import Inventory, write_literal_yaml
 from .output.progress import ProgressView
 from .places import COLLECTION, COLLECTIONS
@@ -25,8 +25,14 @@ from .places import COLLECTION, COLLECTIONS
 @dataclass
 class Outcome:
     hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    exit_status: int = 0
     error: str | None = None  # one that belongs to no host
+    statuses: dict[str | None, int] = field(
+        default_factory=dict
+    )  # of each host that failed, and of that error
+
+    @property
+    def exit_status(self) -> int:
+        return max(self.statuses.values(), default=0)
 
     @property
     def errors(self) -> list[str]:
@@ -40,7 +46,7 @@ class Outcome:
             _merge(report, event["report"])
         elif event["kind"] == "failed":
             report["error"] = _with_advice(event["text"])
-            self.exit_status = max(self.exit_status, event["exit_status"])
+            self.statuses[event["host"]] = event["exit_status"]
         elif event["kind"] == "unreachable":
             cause = re.sub(r"^.*via ssh: ", "", event["text"].strip().splitlines()[-1]).rstrip(".")
             advice = (
@@ -49,7 +55,7 @@ class Outcome:
             )
             # A host that never answered is a fault in the inventory; one that drops out is not.
             report |= {"error": f"is unreachable ({cause}). {advice}", "unreachable": True}
-            self.exit_status = max(self.exit_status, 1 if "prefix" in report else BadInput.exit_status)
+            self.statuses[event["host"]] = 1 if "prefix" in report else BadInput.exit_status
 
 
 def _with_advice(error: str) -> str:
@@ -74,24 +80,36 @@ class Runner:
     on_first_change: Callable[[], None] | None = None
 
     def run(self, playbook: str, *, check: bool = False, **variables: object) -> Outcome:
-        while True:
-            with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
-                scratch = Path(folder)
-                write_literal_yaml(
-                    scratch / "vars.yml", {f"llamawright_{k}": v for k, v in variables.items()}
-                )
-                argv = [
-                    *(sys.executable, "-P", "-m", "ansible", "playbook"),
-                    f"--inventory={self.inventory.argument(scratch)}",
-                    f"--extra-vars=@{scratch / 'vars.yml'}",
-                    *([f"--limit={self.limit}"] if self.limit else []),
-                    *(["--check", "--diff"] if check else []),
-                    *self.credentials.arguments(scratch),
-                    str(COLLECTION / "playbooks" / f"{playbook}.yml"),
-                ]
-                outcome = self._watch(argv, scratch)
-            if not self.credentials.ask_after(outcome.errors):
-                return outcome
+        outcome = self._run_once(playbook, self.limit, check, variables)
+        while self.credentials.ask_after(outcome.errors):
+            # One host stops all of `up`. In any other task the rest are done, and must not be done twice.
+            hosts = [
+                host for host, report in outcome.hosts.items() if wants_password(report.get("error", ""))
+            ]
+            if playbook == "up" or not hosts:
+                outcome = self._run_once(playbook, self.limit, check, variables)
+                continue
+            again = self._run_once(playbook, ",".join(hosts), check, variables)
+            others = {host: status for host, status in outcome.statuses.items() if host not in hosts}
+            outcome = Outcome(outcome.hosts | again.hosts, again.error, others | again.statuses)
+        return outcome
+
+    def _run_once(
+        self, playbook: str, limit: str | None, check: bool, variables: dict[str, object]
+    ) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
+            scratch = Path(folder)
+            write_literal_yaml(scratch / "vars.yml", {f"llamawright_{k}": v for k, v in variables.items()})
+            argv = [
+                *(sys.executable, "-P", "-m", "ansible", "playbook"),
+                f"--inventory={self.inventory.argument(scratch)}",
+                f"--extra-vars=@{scratch / 'vars.yml'}",
+                *([f"--limit={limit}"] if limit else []),
+                *(["--check", "--diff"] if check else []),
+                *self.credentials.arguments(scratch),
+                str(COLLECTION / "playbooks" / f"{playbook}.yml"),
+            ]
+            return self._watch(argv, scratch)
 
     def _watch(self, argv: list[str], scratch: Path) -> Outcome:
         outcome, log_path = Outcome(), scratch / "errors.log"
@@ -116,16 +134,9 @@ class Runner:
         complaints = log_path.read_text(encoding="utf-8", errors="replace")
         if self.verbose:
             print(complaints, end="", file=sys.stderr)
-        if not outcome.hosts:
-            outcome.error, outcome.exit_status = (
-                _with_advice(_first_complaint(complaints)),
-                BadInput.exit_status,
-            )
-        elif ansible.returncode and not outcome.exit_status:
-            outcome.error, outcome.exit_status = (
-                _with_advice(_first_complaint(complaints)),
-                Failure.exit_status,
-            )
+        if not outcome.hosts or (ansible.returncode and not outcome.exit_status):
+            outcome.error = _with_advice(_first_complaint(complaints))
+            outcome.statuses[None] = (Failure if outcome.hosts else BadInput).exit_status
         return outcome
 
 

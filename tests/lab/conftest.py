@@ -46,7 +46,7 @@ def shared_cache():
 
 @pytest.fixture(scope="session")
 def engine_git():
-    """llama.cpp as a git remote, with the tag v1."""
+    """llama.cpp as a git remote, with the tag v1. A guest can see this machine's GPU, but not use it."""
     repository = lab_folder() / f"{kit.llama_cpp_source().name}.git"
     if not repository.exists():
         shutil.rmtree(tree := lab_folder() / "tree", ignore_errors=True)
@@ -54,4 +54,4 @@ def engine_git():
         git(tree, "tag", "--annotate", "--message=v1", "v1")
         git(tree, "clone", "--bare", ".", repository)
         shutil.rmtree(tree)
-    return {"llama_source": repository.as_uri(), "llama_ref": "v1"}
+    return {"llama_source": repository.as_uri(), "llama_ref": "v1", "llama_backend": "cpu"}

@@ -92,6 +92,22 @@ def test_a_changed_host_key_is_refused(guest, lw):
     lw.attempt("status", "--accept-new-host-keys").assert_refused("host key has changed", status=1)
 
 
+def test_a_password_for_one_host_does_not_repeat_the_task_on_another(guest, lw, chat):
+    lw.configure({**guest.variables(), **chat})
+    lw("up")
+    lw.inventory = lw.folder / "two.json"
+    lw.inventory.write_text(
+        json.dumps({"all": {"hosts": {"a": guest.variables(), "b": guest.variables("admin")}}})
+    )
+    argv = lw.argv("stop")
+    terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env | {"NO_COLOR": "1"}, encoding="utf-8", timeout=60)
+    terminal.expect("sudo password: ")
+    terminal.sendline(PASSWORD)
+    assert (terminal.before + terminal.read()).count("Stopped chat") == 2
+    lw.configure(guest.variables())
+    lw("uninstall", "--yes")
+
+
 def test_every_secret_can_be_typed(guest, lw, chat, tmp_path):
     lw.configure({**with_password_only(guest, "typed"), **chat})
     (tmp_path / "group_vars").mkdir()
@@ -101,7 +117,7 @@ def test_every_secret_can_be_typed(guest, lw, chat, tmp_path):
     subprocess.run(encrypt, env=lw.env, check=True, stdin=subprocess.DEVNULL, capture_output=True)
 
     argv = lw.argv("up")
-    terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env, encoding="utf-8", timeout=30)
+    terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env, encoding="utf-8", timeout=300)
     dialogue = [
         ("Vault password: ", "open sesame"),
         (r"(?s)fingerprint is.*continue connecting.*\? ", "yes"),

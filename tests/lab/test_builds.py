@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.command import THIS_MACHINE
-from support.guest import wait_until
+from support.machine import wait_until
 from support.samples import toy_engine, write_files
 
 pytestmark = pytest.mark.usefixtures("local_compiler")
@@ -25,7 +25,7 @@ def prefix():
 
 
 def configure(lw, prefix, source, **variables):
-    ours = {"llama_runtime": "none", "llama_prefix": prefix, "llama_source": source}
+    ours = {"llama_backend": "cpu", "llama_runtime": "none", "llama_prefix": prefix, "llama_source": source}
     lw.configure({**THIS_MACHINE, **ours, "llama_allow_untested_os": True, **variables})
 
 
@@ -86,9 +86,27 @@ def test_a_first_release_that_fails_leaves_nothing_current(lw, prefix, tmp_path,
     assert model.exists()
 
 
+def test_what_appears_after_an_uninstall_and_other_prefixes_models_are_kept(lw, prefix, tmp_path, model, hub):
+    source, models = toy_engine(tmp_path / "toy"), prefix.parent / "models"
+    for folder in (prefix.parent / "other", prefix):
+        services = {
+            "chat": {"model": hub.serve(f"{len(folder.name)}.gguf", model.read_bytes()), "port": 18080}
+        }
+        configure(lw, folder, source, llama_models_dir=models, llama_services=services)
+        lw.attempt("up").assert_refused("failed its check", status=1)
+    lw("uninstall", "--yes")
+    write_files(prefix, {"logs/mine": ""})
+    lw.attempt("up").assert_refused(f"{prefix}/logs is there already")
+    lw("uninstall", "--yes", "--models")
+    assert [path.name for path in prefix.rglob("*")] == ["logs", "mine"]
+    assert [path.name for path in models.rglob("*.gguf")] == ["5.gguf"]
+
+
 def test_flags_are_remembered_by_a_bare_run(lw, prefix, tmp_path):
     toy_engine(tmp_path / "toy")
-    first = lw("build", "--json", "--runtime", "none", "--prefix", prefix, "--source", "toy").host
+    first = lw(
+        "build", "--json", "--backend", "cpu", "--runtime", "none", "--prefix", prefix, "--source", "toy"
+    ).host
     again = lw("build", "--json").host
     assert (again["prefix"], again["builds"], again["changed"]) == (str(prefix), first["builds"], False)
     lw("init")
@@ -99,7 +117,8 @@ def test_an_option_that_the_source_ignores_is_an_error(lw, prefix, tmp_path):
     configure(
         lw, prefix, toy_engine(tmp_path / "toy"), llama_cmake_args=["-DLLAMA_HIPBLAS=ON", "-DGGML_RPC=ON"]
     )
-    lw.attempt("build").assert_refused("llama_cmake_args", "no use for LLAMA_HIPBLAS, so")
+    for _ in range(2):
+        lw.attempt("build").assert_refused("llama_cmake_args", "no use for LLAMA_HIPBLAS, so")
 
 
 def test_a_fork_whose_files_clash_in_a_batch_still_builds(lw, prefix, tmp_path):

@@ -92,6 +92,7 @@ def test_ik_llama_serves_and_takes_turns_with_llama_cpp(new_guest, lw, engine_gi
         ik = {
             **guest.variables(),
             "llama_engine": "ik_llama",
+            "llama_backend": "cpu",
             "llama_source": kit.ik_llama_source(),
             **chat(),
         }

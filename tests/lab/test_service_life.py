@@ -8,8 +8,9 @@ import pytest
 
 from devtools import kit
 from support.command import Command
-from support.guest import Guest, wait_until
+from support.guest import Guest
 from support.hub import Hub
+from support.machine import wait_until
 
 UNIT = "llamawright-chat.service"
 FOLDER = "/opt/llamawright/services/chat"

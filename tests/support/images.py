@@ -40,14 +40,14 @@ def _date_options():
     ]
 
 
-def image(suite: str) -> Path:
-    root = lab_folder() / f"{suite}-{digest(PACKAGES, SET_UP)}"
+def image(suite, packages=PACKAGES):
+    root = lab_folder() / f"{suite}-{digest(packages, SET_UP)}"
     if not root.exists():
         draft = root.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
         subprocess.run(
             [
-                *("mmdebstrap", "--quiet", "--mode=root", "--variant=apt", f"--include={PACKAGES}"),
+                *("mmdebstrap", "--quiet", "--mode=root", "--variant=apt", f"--include={packages}"),
                 *(f"--aptopt={option}" for option in _date_options()),
                 "--dpkgopt=path-exclude=/usr/share/doc/*",
                 "--dpkgopt=path-exclude=/usr/share/locale/*",

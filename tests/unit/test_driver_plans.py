@@ -8,8 +8,8 @@ from llamawright.core.backends.base import Driver
 from llamawright.core.host.probe import Questions, probe
 from llamawright.core.host.root import Root
 from llamawright.core.plan.drivers import why_not_reboot
-from support.machines import PROXMOX, UBUNTU, gpu, nvidia_driver, system
 from support.samples import write_files
+from support.sysroots import PROXMOX, UBUNTU, gpu, nvidia_driver, system
 
 PASCAL, AMPERE = gpu("10de:1c03"), gpu("10de:2504")
 SECURE_BOOT = {"sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c": "\x06\0\0\0\x01"}
@@ -53,7 +53,10 @@ def test_each_system_gets_a_driver_that_runs_its_gpu(plan, files, first, then):
 
 
 def test_debians_other_components_come_from_the_hosts_own_mirror(plan):
-    added = plan(system() | PASCAL).work.files["/etc/apt/sources.list.d/llamawright-non-free.sources"]
+    other = {
+        "etc/apt/sources.list.d/a.list": "deb [signed-by=/a-archive-keyring.gpg] https://a.example trixie main"
+    }
+    added = plan(system() | PASCAL | other).work.files["/etc/apt/sources.list.d/llamawright-non-free.sources"]
     assert (
         "URIs: http://mirror.example/debian\nSuites: trixie\nComponents: non-free\nSigned-By: /usr/share/"
         in added
@@ -86,7 +89,7 @@ def test_a_working_driver_is_left_alone(plan):
 def test_a_due_reboot_is_named(plan, files, reason):
     work = plan(system(UBUNTU) | files, live).work
     assert reason in work.driver.reboot
-    assert ("/etc/modprobe.d/llamawright-nouveau.conf" in work.files) == (reason == "nouveau")
+    assert work.driver.block_nouveau == (reason == "nouveau")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,10 @@ def test_a_due_reboot_is_named(plan, files, reason):
         (AMPERE | SECURE_BOOT, "Secure Boot"),
         (gpu("10de:2504", driver="vfio-pci"), "vfio-pci"),
         (PROXMOX | ENTERPRISE, "pve.list need(s) a Proxmox subscription"),
-        (AMPERE | nvidia_driver(None, "580.196.07"), "dkms autoinstall"),
+        (
+            AMPERE | nvidia_driver(None, "580.196.07") | {"usr/src/nvidia-580/dkms.conf": ""},
+            "dkms autoinstall",
+        ),
         (gpu("1002:15bf", driver="amdgpu") | {"run/systemd/container": "lxc"}, "Pass in /dev/dri/renderD129"),
         (PROXMOX | PASCAL | nvidia_driver("580.196.07"), "Ubuntu 24.04 or Debian 12 guest"),
     ],

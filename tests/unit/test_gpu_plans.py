@@ -13,8 +13,8 @@ from llamawright.core.host.probe import Questions, probe
 from llamawright.core.host.root import Root
 from llamawright.core.plan.parallelism import plan_jobs
 from llamawright.core.sizes import GIB, MIB
-from support import machines
-from support.machines import UBUNTU, cuda, gpu, nvidia_driver, rocm, system
+from support import sysroots
+from support.sysroots import UBUNTU, cuda, gpu, nvidia_driver, rocm, system
 
 
 def options(planned):
@@ -27,7 +27,7 @@ def command(planned):
 
 
 def test_an_old_desktop_gets_cuda_12_although_its_driver_offers_13(plan):
-    planned = plan(machines.OLD_DESKTOP | cuda("13.0", 15), chat={"kv_cache": "q4_0"})
+    planned = plan(sysroots.OLD_DESKTOP | cuda("13.0", 15), chat={"kv_cache": "q4_0"})
     assert options(planned).items() >= {
         ("CMAKE_CUDA_COMPILER", "/usr/local/cuda-12.9/bin/nvcc"),
         ("CMAKE_CUDA_ARCHITECTURES", "61-real"),
@@ -40,19 +40,19 @@ def test_an_old_desktop_gets_cuda_12_although_its_driver_offers_13(plan):
 
 
 def test_a_gaming_laptop_runs_ik_llama_on_its_card(plan):
-    planned = plan(machines.GAMING_LAPTOP, llama_engine="ik_llama", chat={"kv_cache": "q8_0/q4_0"})
+    planned = plan(sysroots.GAMING_LAPTOP, llama_engine="ik_llama", chat={"kv_cache": "q8_0/q4_0"})
     assert options(planned).items() >= {
         ("CMAKE_CUDA_ARCHITECTURES", "75-real"),
         ("GGML_CUDA_FA_ALL_QUANTS", "ON"),
     }
     assert "--threads 6 --jinja --n-gpu-layers 999 --fit" in command(planned)
     assert "--override-tensor none=CUDA0 --version" in planned.services["chat"].release.launcher
-    by_hand = plan(machines.GAMING_LAPTOP, llama_engine="ik_llama", chat={"extra_args": ["-cmoe"]})
+    by_hand = plan(sysroots.GAMING_LAPTOP, llama_engine="ik_llama", chat={"extra_args": ["-cmoe"]})
     assert "--fit" not in command(by_hand)
 
 
 def test_a_workstation_keeps_its_toolkit_and_does_not_run_out_of_memory(plan):
-    planned = plan(machines.WORKSTATION)
+    planned = plan(sysroots.WORKSTATION)
     assert options(planned).items() >= {
         ("CMAKE_CUDA_COMPILER", "/usr/bin/nvcc"),
         ("CMAKE_CUDA_HOST_COMPILER", "/usr/bin/g++-12"),
@@ -67,16 +67,16 @@ def test_a_workstation_keeps_its_toolkit_and_does_not_run_out_of_memory(plan):
 
 
 def test_a_cpu_box_gets_its_instructions_in_both_engines(plan):
-    planned = plan(machines.CPU_ONLY)
+    planned = plan(sysroots.CPU_ONLY)
     assert (planned.builds[0].recipe.backend, options(planned)["GGML_AVX_VNNI"]) == ("cpu", "ON")
     assert "--threads 8" in command(planned)
     assert "PrivateDevices=yes" in planned.services["chat"].release.launcher
-    assert "-mavxvnni" in options(plan(machines.CPU_ONLY, llama_engine="ik_llama"))["CMAKE_CXX_FLAGS"]
+    assert "-mavxvnni" in options(plan(sysroots.CPU_ONLY, llama_engine="ik_llama"))["CMAKE_CXX_FLAGS"]
 
 
 def test_a_mini_pc_gets_vulkan_and_the_group_of_its_render_node(plan):
     planned = plan(
-        machines.MINI_PC, lambda host: dataclasses.replace(host, device_groups={"/dev/dri/renderD130": 992})
+        sysroots.MINI_PC, lambda host: dataclasses.replace(host, device_groups={"/dev/dri/renderD130": 992})
     )
     unit = planned.services["chat"].release.launcher
     assert options(planned)["GGML_VULKAN"] == "ON"
@@ -95,7 +95,7 @@ def test_a_mini_pc_gets_vulkan_and_the_group_of_its_render_node(plan):
     ],
 )
 def test_rocm_matches_its_target_and_override_to_rocblas(plan, toolkit, target, override):
-    planned = plan(machines.MINI_PC | toolkit, llama_backend="rocm")
+    planned = plan(sysroots.MINI_PC | toolkit, llama_backend="rocm")
     assert options(planned)["GPU_TARGETS"] == target
     assert planned.services["chat"].env.get("HSA_OVERRIDE_GFX_VERSION") == override
     assert ("amdrocm10.1-gfx1103" in planned.work.packages) == ("5.7" in str(toolkit))
@@ -171,14 +171,14 @@ def test_services_share_one_build_with_their_cache_types(plan, model):
         for port, name in enumerate(["q8_0", "q4_0"], 8080)
     }
     assert (
-        options(plan(machines.WORKSTATION, llama_services=services))["GGML_CUDA_FA_QUANTS"]
+        options(plan(sysroots.WORKSTATION, llama_services=services))["GGML_CUDA_FA_QUANTS"]
         == "q4_0-q4_0;q8_0-q8_0"
     )
 
 
 def test_the_users_cmake_options_replace_or_drop_ours(plan):
     chosen = options(
-        plan(machines.CPU_ONLY, llama_cmake_args="-DGGML_AVX2:BOOL=OFF -UGGML_BMI2 -DGGML_RPC=ON")
+        plan(sysroots.CPU_ONLY, llama_cmake_args="-DGGML_AVX2:BOOL=OFF -UGGML_BMI2 -DGGML_RPC=ON")
     )
     assert ({"GGML_AVX2", "GGML_BMI2"} & chosen.keys(), chosen["GGML_RPC"]) == (set(), "ON")
 
@@ -186,12 +186,12 @@ def test_the_users_cmake_options_replace_or_drop_ours(plan):
 @pytest.mark.parametrize(
     ("files", "variables", "message"),
     [
-        (machines.OLD_DESKTOP, {"llama_engine": "ik_llama"}, "from Turing on.*sm_61"),
-        (machines.MINI_PC, {"llama_engine": "ik_llama", "llama_backend": "vulkan"}, "only cpu and cuda"),
+        (sysroots.OLD_DESKTOP, {"llama_engine": "ik_llama"}, "from Turing on.*sm_61"),
+        (sysroots.MINI_PC, {"llama_engine": "ik_llama", "llama_backend": "vulkan"}, "only cpu and cuda"),
         (system(flags="sse4_2 avx"), {"llama_engine": "ik_llama"}, "AVX2"),
-        (machines.CPU_ONLY, {"llama_backend": "cuda"}, "no GPU for cuda.*llama_gpu_archs"),
-        (machines.WORKSTATION, {"chat": {"kv_cache": "iq4_nl"}}, "no attention kernel"),
-        (machines.CPU_ONLY, {"llama_gpu_archs": "sm_35"}, "llama_gpu_archs"),
+        (sysroots.CPU_ONLY, {"llama_backend": "cuda"}, "no GPU for cuda.*llama_gpu_archs"),
+        (sysroots.WORKSTATION, {"chat": {"kv_cache": "iq4_nl"}}, "no attention kernel"),
+        (sysroots.CPU_ONLY, {"llama_gpu_archs": "sm_35"}, "llama_gpu_archs"),
     ],
 )
 def test_what_cannot_work_is_refused_with_the_reason(plan, files, variables, message):

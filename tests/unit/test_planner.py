@@ -120,6 +120,13 @@ def test_any_text_goes_through_the_script_unchanged(tmp_path_factory, texts):
     folder = ServiceFolder(write_files(tmp_path_factory.mktemp("it's"), {"api-key": "key"}))
     script = render(
         "run.j2",
-        {"name": "a", "folder": folder, "env": {}, "gpu_test": None, "argv": ["printf", r"%s\0", *texts]},
+        {
+            "name": "a",
+            "folder": folder,
+            "env": {},
+            "gpu_test": None,
+            "no_comments": True,
+            "argv": ["printf", r"%s\0", *texts],
+        },
     )
     assert subprocess.check_output(["sh", "-c", script]).decode().split("\0")[:-1] == texts, shlex.join(texts)

@@ -44,6 +44,7 @@ def test_values_as_people_type_them(key, typed, expected):
     [
         ({"modle": "x"}, r"chat\.modle: .*Did you mean model\?"),
         ({"port": 70000}, r"chat\.port: .*1024 to 65535"),
+        ({"model": "https://me:a/b@host/m.gguf"}, r"chat\.model: is not a valid URL\. Check its host"),
         ({"port": True}, r"chat\.port"),
         ({"port": "80 80"}, r"chat\.port"),
         ({"kv_cache": "q8_0/q3_0"}, r"chat\.kv_cache: .*no cache type q3_0.*q4_0"),

@@ -12,16 +12,16 @@
   ansible.builtin.include_tasks: installer.yml
   when: ansible_facts.llamawright.work.driver.installer is not none
 
-- name: Keep nouveau out of the initramfs
-  ansible.builtin.command: update-initramfs -u -k all
-  changed_when: true
-  when: ansible_facts.llamawright.work.driver.block_nouveau
-
 # This is where a module that DKMS failed to build shows.
 - name: Look at the driver again
   ansible.builtin.include_role:
     name: llamawright.llm.plan
     tasks_from: again
+
+# Only now that there is a driver to take its place
+- name: Block nouveau
+  ansible.builtin.include_tasks: nouveau.yml
+  when: ansible_facts.llamawright.work.driver.block_nouveau
 
 - name: Load the driver
   ansible.builtin.command: modprobe --all nvidia nvidia-uvm

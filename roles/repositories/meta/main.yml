@@ -1,4 +1,4 @@
 ---
-# Adds signed apt repositories, and the other files under /etc that the plan has.
+# Adds signed apt repositories.
 dependencies:
   - role: llamawright.llm.base

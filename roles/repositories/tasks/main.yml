@@ -8,7 +8,7 @@
   become: "{{ ansible_facts.llamawright.become_for_packages }}"
   when: not ansible_check_mode
 
-- name: Add system files
+- name: Add apt sources
   ansible.builtin.copy:
     content: "{{ item.value }}"
     dest: "{{ item.key }}"

@@ -7,7 +7,7 @@ from ansible.plugins.callback import CallbackBase
 
 from ..events import emit
 
-_IRREGULAR = {"Keep": "Kept", "Build": "Built"}
+_IRREGULAR = {"Build": "Built"}
 
 
 def _is_builtin(task: Any) -> bool:

@@ -59,7 +59,11 @@ class PlanAction(HostAction):
 
     def _decide_on_root(self, host: Host) -> None:
         has_units = any(each.current and each.current.user for each in host.managed.services.values())
-        is_roots = self.settings.uses_systemd or has_units
+        state = host.managed.state
+        has_roots_files = bool(
+            state and (not host.prefix.writable or (state.files and self.goal == "manage"))
+        )
+        is_roots = self.settings.uses_systemd or has_units or has_roots_files
         # Root found by sudo this time will need sudo next time too.
         needs_sudo = bool(self._connection.become) or not self.logged_in_as_root
         self.sudo = needs_sudo and (is_roots or bool(self._connection.become))

@@ -89,7 +89,9 @@ class Clean(HostAction):
         if not self.check_mode and not switch(arguments.get("confirmed", True)):
             raise BadInput("this removes every service. To go ahead, pass -e llamawright_confirmed=true.")
         keep = [service.name for service in self.settings.services]
-        keep += self.known["deployed"] if switch(arguments.get("keep_services", False)) else []
+        # Only a list of services can say that one is gone.
+        if switch(arguments.get("keep_services", False)) or self.variables.get("llama_services") is None:
+            keep += self.known["deployed"]
         result: Result = {"changed": False, "removed": [], "kept": []}
         if self.known["installed"]:
             models = switch(arguments["models"])

@@ -82,6 +82,8 @@ def _add_models(cleanup: Cleanup, state: State, in_use: list[Model], *, remove: 
 
 def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool) -> Cleanup:
     cleanup = Cleanup()
+    if state.uninstalled:
+        return uninstall(layout, state, models=models)
     folders = history.service_folders(layout)
     staying = [folder for folder in folders if folder.name in wanted]
     in_use = [release for folder in staying for release in _releases_in_use(folder)]
@@ -115,27 +117,26 @@ def _unused_paths(
 
 def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
     cleanup = Cleanup()
-    _add_services(cleanup, history.service_folders(layout), state.users)
-    _add_models(cleanup, state, [], remove=models)
-    for link in our_commands(layout):
-        cleanup.delete(str(link), link)
-    for path in filter(Path.exists, map(Path, state.files)):
-        if path == NOUVEAU_BLOCK:
-            cleanup.kept.append(f"{path}, which the driver needs")
-        else:
+    if not state.uninstalled:  # or else any folder with one of our names is the user's by now
+        _add_services(cleanup, history.service_folders(layout), state.users)
+        for path in [*our_commands(layout), *filter(Path.exists, map(Path, state.files))]:
             cleanup.delete(str(path), path)
-    cleanup.removals.append((f"builds and logs in {layout.prefix}", partial(_vacate, layout, state)))
+        for path in layout.folders:
+            cleanup.delete(f"builds and logs in {layout.prefix}" if path == layout.builds else "", path)
+    _add_models(cleanup, state, [], remove=models)
+    cleanup.removals.append(("", partial(_vacate, layout, state)))
     if packages := sorted(set(state.packages) & set(read_packages(Root(Path("/"))) or [])):
         cleanup.kept.append(f"packages, which others may need; to remove: apt-get purge {' '.join(packages)}")
+    if NOUVEAU_BLOCK.exists():
+        cleanup.kept.append(f"NVIDIA's driver, and {NOUVEAU_BLOCK}, which it needs")
     return cleanup
 
 
 def _vacate(layout: Layout, state: State) -> None:
-    for path in [*layout.folders, layout.lock]:
-        _delete(path)
+    layout.lock.unlink()
     # While models stay, so does the record that lets a later uninstall find them.
     if store.stored_models(map(Path, state.model_folders)):
-        records.save(layout.state, replace(state, users=[]))
+        records.save(layout.state, replace(state, users=[], files=[], sources={}, uninstalled=True))
         return
     layout.state.unlink()
     for folder in sorted(state.folders, reverse=True):

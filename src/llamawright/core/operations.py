@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ def claim(layout: Layout, request: Request) -> Result:
         folders=sorted({*old.folders, *created}),
         model_folders=sorted({*old.model_folders, *wanted.model_folders}),
         files=sorted({*old.files, *wanted.files}),
+        sources=old.sources,
     )
     if changed := new != old or not layout.state.exists():
         records.save(layout.state, new)
@@ -99,6 +101,8 @@ def build(layout: Layout, request: Request, progress: Progress) -> Result:
             upload.replace(layout.build_archive(planned.id))
         built = archive.install(layout, planned.id)
     upload.unlink(missing_ok=True)
+    state = records.load(State, layout.state) or State()
+    records.save(layout.state, replace(state, sources=state.sources | {planned.source.key: planned.source}))
     checksum = records.sha256_of(layout.build_archive(planned.id))
     return {"changed": changed, "build": records.plain(built), "sha256": checksum}
 
@@ -146,10 +150,10 @@ _DETACHED = {work.__name__: work for work in (build, fetch, deploy, rollback, co
 NAMES = [*_AT_ONCE, *_DETACHED]
 
 
-def perform(name: str, prefix: str, request: Request, secrets: str) -> Result:
+def perform(name: str, prefix: str, request: Request, secrets: str | None) -> Result:
     """The operation's result or, for one that is detached, the `job` to wait on."""
     os.umask(0o022)
-    layout, request = Layout(prefix), request | json.loads(secrets)
+    layout, request = Layout(prefix), request | json.loads(secrets or "{}")
     if name in _AT_ONCE:
         return _AT_ONCE[name](layout, request)
 

@@ -38,7 +38,7 @@ INHERITED = {
         "`systemd`, or `none` to install, check and leave a script, without root.",
     ),
     "source": Setting(
-        values.text,
+        values.location,
         None,
         "A git URL, an archive's URL, or a folder or archive on the controller. Default: upstream git.",
     ),
@@ -82,7 +82,7 @@ HOST_SETTINGS = {
     "allow_untested_os": Setting(values.switch, False, "Allow other relatives of Debian and Ubuntu."),
 }
 SERVICE_SETTINGS = {
-    "model": Setting(values.text, "ggml-org/Qwen3.5-0.8B-GGUF", "`owner/repo:QUANT`, a URL or a path."),
+    "model": Setting(values.location, "ggml-org/Qwen3.5-0.8B-GGUF", "`owner/repo:QUANT`, a URL or a path."),
     "port": Setting(values.number(1024, 65535), 8080, "The TCP port."),
     "listen": Setting(values.private_address, "127.0.0.1", "A loopback or private address of the host."),
     "context": Setting(

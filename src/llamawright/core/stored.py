@@ -15,8 +15,10 @@ class State:
     users: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
-    model_folders: list[str] = field(default_factory=list)
+    model_folders: list[str] = field(default_factory=list)  # one for each model that we fetched
     files: list[str] = field(default_factory=list)
+    sources: dict[str, "Source"] = field(default_factory=dict)  # what each ref was built at, by its key
+    uninstalled: bool = False  # only models are left
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 from .errors import BadInput, nearest
 
@@ -19,6 +20,17 @@ def text(value: object) -> str:
     if re.search(r"[\x00-\x1f\x7f]", value.strip()) or len(value) > 4096:
         raise BadInput("must be one line of at most 4096 characters.")
     return value.strip()
+
+
+def location(value: object) -> str:
+    """A name, path or URL. The message leaves it out, since it may hold a password."""
+    try:
+        _ = urlsplit(name := text(value)).port
+    except ValueError:
+        raise BadInput(
+            "is not a valid URL. Check its host and port, and percent-encode any password."
+        ) from None
+    return name
 
 
 def choice(names: Iterable[str], aliases: dict[str, str] | None = None) -> Callable[[object], str]:

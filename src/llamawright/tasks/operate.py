@@ -15,8 +15,9 @@ _CHECK = Option(False, "Only list what would go.")
 def status(options: Options) -> int:
     """Show what runs, and what differs from the inventory."""
     outcome = runner_for(options).run("status")
-    if any(report.get("unreachable") or report.get("healthy") is False for report in outcome.hosts.values()):
-        outcome.exit_status = 1
+    for host, report in outcome.hosts.items():
+        if report.get("unreachable") or report.get("healthy") is False:
+            outcome.statuses[host] = 1
     return finish(outcome, results.status, options)
 
 

@@ -1,6 +1,7 @@
 """NVIDIA GPUs through CUDA."""
 
 import dataclasses
+import shlex
 
 from ..gpus import capability, version
 from ..host.facts import CudaToolkit, Host
@@ -13,6 +14,7 @@ _FIRST_TOOLKIT = {100: (12, 8), 103: (12, 9), 120: (12, 8), 121: (12, 9)}
 TURING = 75
 _OLDEST_DRIVER = {12: 525, 13: 580}
 _SYSTEM_GCC = {"debian12": 12, "debian13": 14, "ubuntu2404": 13, "ubuntu2604": 15}
+_SYSTEM_GLIBC = {"debian13": (2, 41), "ubuntu2604": (2, 43)}
 
 # What NVIDIA's repository has that compiles against each system's glibc, and the newest gcc that it takes
 _FROM_NVIDIA = {
@@ -24,9 +26,7 @@ _FROM_NVIDIA = {
 _PARTS = ["cuda-nvcc", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev"]
 _DEBIANS_OWN = CudaToolkit("/usr", "12.4", "/usr", 13, [])
 
-_WAY_OUT = (
-    "Run it in an Ubuntu 24.04 or Debian 12 guest, name another toolkit in llama_toolkit, or use vulkan."
-)
+_WAY_OUT = "Name a toolkit in llama_toolkit, use an Ubuntu 24.04 or Debian 12 guest, or use vulkan."
 _TRIAL_CODE = """\
 #include <cmath>
 #include <string>
@@ -111,6 +111,23 @@ def _host_compiler(request: Request, toolkit: CudaToolkit) -> str:
     return f"g++-{toolkit.newest_gcc}"
 
 
+def _glibc_flags(request: Request, toolkit: CudaToolkit) -> list[str]:
+    """glibc 2.41 and 2.42 declare functions that older CUDA declares too, but as noexcept.
+
+    nvcc lets that pass between system headers, so no header has to be edited.
+    """
+    host = request.host
+    glibc = version((host.packages or {}).get("libc6")) or _SYSTEM_GLIBC.get(
+        repositories.release_tag(host), ()
+    )
+    first_clash = (2, 41) if version(toolkit.version) < (13, 0) else (2, 42)
+    if toolkit.root == "/usr" or glibc < first_clash or version(toolkit.version) >= (13, 2):
+        return []
+    reason = f"those of CUDA {toolkit.version} clash with this glibc otherwise"
+    request.decisions.append(Decision("CUDA headers", "as system headers", reason))
+    return ["-isystem", f"{toolkit.files}/include"]
+
+
 def _plan(request: Request) -> Toolchain:
     capabilities = sorted(map(capability, request.architectures))
     toolkit, needs = _choose_toolkit(request, capabilities)
@@ -122,7 +139,8 @@ def _plan(request: Request) -> Toolchain:
         r"unsupported GNU version": f"CUDA {toolkit.version} refuses {compiler}. Name a newer toolkit in llama_toolkit.",
         r"Unsupported gpu architecture": f"CUDA {toolkit.version} cannot compile for this GPU. Check llama_gpu_archs.",
     }
-    argv = [nvcc, f"--compiler-bindir=/usr/bin/{compiler}", *targets, "--compile"]
+    flags = _glibc_flags(request, toolkit)
+    argv = [nvcc, f"--compiler-bindir=/usr/bin/{compiler}", *flags, *targets, "--compile"]
     return dataclasses.replace(
         needs,
         version=f"cuda {toolkit.version}",
@@ -133,6 +151,7 @@ def _plan(request: Request) -> Toolchain:
             f"-DCMAKE_CUDA_HOST_COMPILER=/usr/bin/{compiler}",
             # Machine code alone: a driver cannot compile the PTX of a toolkit that is newer than itself.
             f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(f'{each}-real' for each in capabilities)}",
+            *([f"-DCMAKE_CUDA_FLAGS={shlex.join(flags)}"] if flags else []),
             # libcuda comes with the driver, which a host that only builds need not have.
             "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined",
         ],

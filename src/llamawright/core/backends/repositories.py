@@ -1,6 +1,8 @@
 """Signed apt repositories to add. One that the host has already is left as it is."""
 
-from ..host.facts import Host
+import re
+
+from ..host.facts import AptSource, Host
 from .base import Repository
 
 # Below that of installed packages, so that a repository added for its toolkit never replaces a driver.
@@ -41,9 +43,21 @@ def amd(host: Host) -> list[Repository]:
     return _unless_present(host, Repository("rocm", uri, "stable", ["main"], key))
 
 
+def _is_systems(source: AptSource) -> bool:
+    """Third parties use the same suite and component names."""
+    if source.signed_by:
+        return bool(re.search(r"/(debian|ubuntu)-archive-", source.signed_by))
+    return (
+        source.file.endswith(("/sources.list", "/debian.sources", "/ubuntu.sources"))
+        or "/llamawright-" in source.file
+    )
+
+
 def components(host: Host, *wanted: str) -> list[Repository]:
     """More of the distribution, from the mirror and with the key that the host uses."""
-    ours = [source for source in host.apt_sources if source.suite == host.system.codename]
+    ours = [
+        source for source in host.apt_sources if source.suite == host.system.codename and _is_systems(source)
+    ]
     if (main := next((source for source in ours if "main" in source.components), None)) is None:
         return []
     return [

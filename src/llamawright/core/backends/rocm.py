@@ -96,10 +96,12 @@ def _plan(request: Request) -> Toolchain:
         version=f"hip {toolkit.version}",
         cmake_args=[
             "-DGGML_HIP=ON",
+            f"-DCMAKE_PREFIX_PATH={toolkit.root}",
             f"-DCMAKE_HIP_COMPILER={toolkit.compiler}",
             f"-DGPU_TARGETS={';'.join(targets)}",
         ],
-        build_env={"ROCM_PATH": toolkit.root},
+        # Debian's clang would look for its device libraries there, and not find them.
+        build_env={} if is_systems else {"ROCM_PATH": toolkit.root},
         library_folders=[] if is_systems else [f"{toolkit.root}/lib"],
         build_disk=3 * GIB,
         trial=Trial(

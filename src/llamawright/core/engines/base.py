@@ -29,6 +29,7 @@ class Engine(ABC):
     command_prefix: str
     backends: tuple[str, ...]
     cache_types: tuple[str, ...]
+    key_file_has_comments: bool
     shortcuts: Shortcuts
     # Peak memory of one job, by a pattern for its object file; the empty pattern stands for any.
     memory: dict[str, int]

@@ -15,6 +15,7 @@ class LlamaCpp(Engine):
     command_prefix = ""
     backends = ("cpu", "cuda", "rocm", "vulkan")
     cache_types = ("f32", "f16", "bf16", "f8_e4m3", "q8_0", "q4_0", "q4_1", "iq4_nl", "q5_0", "q5_1")
+    key_file_has_comments = True
     shortcuts = Shortcuts(
         light={
             # Loading and saving; graphs, caches, samplers and tokenizers keep upstream's -O3.

@@ -57,6 +57,7 @@ class Gpu:
 class NvidiaDriver:
     loaded: str | None
     libraries: str | None
+    has_module_source: bool
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ class Managed:
     builds: dict[str, Build] = field(default_factory=dict)
     models: list[StoredModel] = field(default_factory=list)
     services: dict[str, Deployed] = field(default_factory=dict)
-    units: list[str] = field(default_factory=list)  # of any prefix
+    foreign_units: list[str] = field(default_factory=list)  # with names like ours
     in_the_way: list[str] = field(default_factory=list)  # other people's files under our names
     commands: dict[str, str] = field(default_factory=dict)  # names like ours on the PATH, and where they lead
     blocks_nouveau: bool = False

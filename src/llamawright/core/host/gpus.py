@@ -73,7 +73,11 @@ def read_nvidia_driver(root: Root) -> NvidiaDriver:
     patterns = ["/usr/lib/*-linux-gnu/libcuda.so.*", "/usr/lib/*-linux-gnu/nvidia/*/libcuda.so.*"]
     names = " ".join(path.name for pattern in patterns for path in root.glob(pattern))
     libraries = re.findall(rf"so\.{_NVIDIA_VERSION}", names)
-    return NvidiaDriver(loaded and loaded[1], max(libraries, key=gpus.version, default=None))
+    return NvidiaDriver(
+        loaded and loaded[1],
+        max(libraries, key=gpus.version, default=None),
+        bool(root.glob("/usr/src/nvidia*/dkms.conf")),
+    )
 
 
 def read_device_groups() -> dict[str, int]:

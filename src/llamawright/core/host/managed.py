@@ -10,22 +10,26 @@ from ..layout import NOUVEAU_BLOCK, UNIT_FOLDER, Layout, ServiceFolder, unit_nam
 from ..models import store
 from ..release import check, history
 from ..release.runtimes import runtime_for
-from ..stored import FailedAttempt, Model, State
+from ..release.systemd import Systemd
+from ..stored import MODEL_RECORD, FailedAttempt, Model, State
 from .facts import Deployed, Managed, StoredModel
 
 
 def read_managed(layout: Layout, models_folder: Path) -> Managed:
     state = records.load(State, layout.state)
-    folders = {models_folder, *map(Path, state.model_folders if state else [])}
+    folders = {
+        *(path.parent for path in models_folder.glob(f"*/{MODEL_RECORD}")),
+        *map(Path, state.model_folders if state else []),
+    }
     models = [_measure(model) for model in store.stored_models(sorted(folders))]
-    units = sorted(path.name for path in UNIT_FOLDER.glob(unit_name("*")))
-    is_ours = state is not None
+    names = (path.stem.removeprefix("llamawright-") for path in UNIT_FOLDER.glob(unit_name("*")))
+    is_ours = state is not None and not state.uninstalled
     return Managed(
         state=state,
         builds=installed_builds(layout) if is_ours else {},
         models=models,
         services={each.name: read_service(each) for each in history.service_folders(layout) if is_ours},
-        units=units,
+        foreign_units=[unit_name(name) for name in names if Systemd(layout.service(name)).is_foreign()],
         in_the_way=[str(path) for path in layout.folders if not is_ours and os.path.lexists(path)],
         commands=commands_on_path(),
         blocks_nouveau=NOUVEAU_BLOCK.exists(),

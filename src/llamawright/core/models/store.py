@@ -18,7 +18,7 @@ def partial_path(path: Path) -> Path:
 
 
 def stored_models(folders: Iterable[Path]) -> list[Model]:
-    found = (records.load(Model, record) for folder in folders for record in folder.glob(f"*/{MODEL_RECORD}"))
+    found = (records.load(Model, folder / MODEL_RECORD) for folder in folders)
     return [model for model in found if model]
 
 

@@ -5,7 +5,7 @@ import dataclasses
 from ..backends import repositories
 from ..backends.base import Driver, Installer
 from ..backends.cuda import TURING
-from ..gpus import capability
+from ..gpus import capability, version
 from ..host.facts import Gpu, Host
 
 # 580 is the last branch for Maxwell, Pascal and Volta, and runs everything since.
@@ -85,7 +85,7 @@ def _nvidia(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
         return dataclasses.replace(
             driver, load=False, reboot=f"only Linux {kernel.next_release} has NVIDIA's module"
         )
-    if libraries:
+    if libraries and host.nvidia.has_module_source:
         problem = (
             f"NVIDIA's driver {libraries} has no module for Linux {kernel.release}. Install "
             f"{' '.join(_headers(host))}, and run `dkms autoinstall`."
@@ -121,7 +121,8 @@ def _install_nvidia(host: Host, gpus: list[Gpu], driver: Driver, *, graphics: bo
         packages = [f"nvidia-headless-580{'' if is_old else '-open'}", "nvidia-utils-580"]
         packages += ["libnvidia-gl-580"] * graphics
         return dataclasses.replace(driver, first_packages=headers, packages=packages)
-    if tag == "debian12" or (tag == "debian13" and not is_old):
+    has_debians_libraries = version((host.packages or {}).get("libcuda1"))[:1] == (550,)  # from its toolkit
+    if tag == "debian12" or (tag == "debian13" and not is_old and not has_debians_libraries):
         packages = ["nvidia-driver-cuda", f"nvidia-kernel{'' if is_old else '-open'}-dkms"]
         return dataclasses.replace(
             driver,

@@ -124,12 +124,12 @@ def _find_work(
         *driver.repositories,
         *(each for _, hardware in builds for each in hardware.toolchain.repositories),
     ]
-    keys, files = system_files(packages.distinct(repositories), render, block_nouveau=driver.block_nouveau)
+    keys, files = system_files(packages.distinct(repositories), render)
     return Work(
         additions=State(
             users=users,
             packages=[*needed, *rounds[0], *rounds[1]],
-            model_folders=[host.models_folder.path] if models else [],
+            model_folders=[planned.model.folder for planned in models],
             files=[*keys, *files],
         ),
         keys=keys,

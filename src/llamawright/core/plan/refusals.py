@@ -45,7 +45,17 @@ def check_host(host: Host, settings: Settings) -> None:
 def check_place(host: Host, service: Service) -> None:
     """The service's unit, address and port must be free, or its own."""
     deployed = host.managed.services.get(service.name)
-    if service.runtime == "systemd" and unit_name(service.name) in host.managed.units and not deployed:
+    if (
+        deployed
+        and deployed.pid
+        and deployed.current
+        and not deployed.current.user
+        and service.runtime != "none"
+    ):
+        raise BadInput(
+            f"llama_runtime: you started {service.name} yourself. End process {deployed.pid} first."
+        )
+    if service.runtime == "systemd" and unit_name(service.name) in host.managed.foreign_units:
         raise BadInput(
             f"llama_prefix: {unit_name(service.name)} exists, but not from {host.prefix.path}. "
             "Uninstall it with the prefix that it came from, or give this service another name."

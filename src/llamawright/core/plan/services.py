@@ -116,6 +116,7 @@ def plan_service(
         "user": user,
     }
     values |= {"gpu_test": gpu_test if toolchain.devices else None, "wake": toolchain.wake_commands}
+    values["no_comments"] = not ENGINES[service.engine].key_file_has_comments
     if user:
         values["sandbox"] = plan_sandbox(host, service, [server.parent, folder.key], model, toolchain)
     release = Release(

@@ -1,15 +1,12 @@
-"""The files that we add under /etc for repositories and drivers. Each has llamawright in its name."""
+"""The files that we add under /etc for repositories. Each has llamawright in its name."""
 
 from urllib.parse import urlsplit
 
 from ..backends.base import Repository
-from ..layout import NOUVEAU_BLOCK
 from .types import Render
 
 
-def system_files(
-    repositories: list[Repository], render: Render, *, block_nouveau: bool
-) -> tuple[dict[str, str], dict[str, str]]:
+def system_files(repositories: list[Repository], render: Render) -> tuple[dict[str, str], dict[str, str]]:
     """Signing keys with their URLs, and other files with their content."""
     keys, files = {}, {}
     for repository in repositories:
@@ -21,6 +18,4 @@ def system_files(
         if repository.priority:
             values["origin"] = urlsplit(repository.uri).hostname
             files[f"/etc/apt/preferences.d/{name}.pref"] = render("apt.pref.j2", values)
-    if block_nouveau:
-        files[str(NOUVEAU_BLOCK)] = render("nouveau.conf.j2", {})
     return keys, files

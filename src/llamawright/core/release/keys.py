@@ -5,6 +5,8 @@ import pwd
 import secrets
 
 from .. import records
+from ..engines import ENGINES
+from ..errors import BadInput
 from ..layout import ServiceFolder
 
 
@@ -12,6 +14,11 @@ def read_key(folder: ServiceFolder) -> str | None:
     """The first key in the file. The engine skips comments, and asks for no key if none is left."""
     lines = folder.key.read_text(encoding="utf-8").splitlines() if folder.key.exists() else []
     return next((line for line in lines if line and not line.startswith("#")), None)
+
+
+def check_key_file(folder: ServiceFolder, engine: str) -> None:
+    if not ENGINES[engine].key_file_has_comments and folder.key.exists() and b"#" in folder.key.read_bytes():
+        raise BadInput(f"{engine} would take a comment in {folder.key} for a key. Remove the lines with #.")
 
 
 def ensure_key(folder: ServiceFolder, reader: str | None) -> None:

@@ -14,13 +14,14 @@ from ..plan.changes import why_restart
 from ..stored import FailedAttempt, Release
 from . import history
 from .check import Answer
-from .keys import ensure_key
+from .keys import check_key_file, ensure_key
 from .runtimes import runtime_for
 
 TIME_WAIT_SECONDS = 65
 
 
 def switch(folder: ServiceFolder, release: Release, progress: Progress, *, restart: bool = False) -> Answer:
+    check_key_file(folder, release.engine)
     history.store(folder, release)
     before = read_service(folder)
     restart = restart or why_restart(before, release) is not None

@@ -1,6 +1,7 @@
 """A service as a systemd unit."""
 
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -21,9 +22,12 @@ class Systemd(Runtime):
         self.unit = unit_name(folder.name)
         self.unit_file: Path = UNIT_FOLDER / self.unit
 
-    def is_installed_from_here(self) -> bool:
-        """Another prefix on this host may have a service of the same name."""
-        return f"# Folder: {self.folder.path}\n" in (text_or_none(self.unit_file) or "")
+    def is_foreign(self) -> bool:
+        """Another prefix on this host, or the user, may have a unit of the same name."""
+        if (text := text_or_none(self.unit_file)) is None:
+            return False
+        owner = re.search(r"^# Folder: (.*)", text, re.MULTILINE)
+        return owner[1] != str(self.folder.path) if owner else not self.folder.current.exists()
 
     def observe(self) -> Running:
         wanted = "--property=ActiveState,SubState,MainPID,UnitFileState"
@@ -67,6 +71,8 @@ class Systemd(Runtime):
         run("systemctl", "reset-failed", self.unit, check=False)
 
     def remove(self) -> None:
+        if self.is_foreign():
+            return
         if self.unit_file.exists() or self.observe().pid:
             self.stop()
             run("systemctl", "disable", self.unit, check=False)

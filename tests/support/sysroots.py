@@ -13,7 +13,7 @@ def system(name=("debian", "13"), kernel="6.12.48+deb13-amd64", **hardware):
     files["etc/os-release"] += f"VERSION_CODENAME={CODENAMES[name[1]]}\n"
     files["etc/apt/sources.list.d/system.sources"] = (
         f"Types: deb\nURIs: http://mirror.example/{name[0]}\nSuites: {CODENAMES[name[1]]}\nComponents: main\n"
-        "Signed-By: /usr/share/keyrings/archive.gpg\n"
+        "Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg\n"
     )
     return files
 
