@@ -25,9 +25,7 @@ def _free_port() -> int:
 
 def run_demo() -> int:
     if sys.platform != "linux":
-        show_error(
-            "the demo builds on this machine, which must run Linux. From here, use `init` for other hosts."
-        )
+        show_error("the demo builds on this machine, which must run Linux. From here, use `init` for other hosts.")
         return 2
     host = {
         "ansible_connection": "local",
@@ -54,9 +52,7 @@ def _serve(service: results.Report) -> None:
     folder = ServiceFolder(Path(service["key_file"]).parent)
     with subprocess.Popen([folder.script], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            answer = verify(
-                service["url"].removesuffix("/v1"), read_key(folder), 0, lambda: server.poll() is None
-            )
+            answer = verify(service["url"].removesuffix("/v1"), read_key(folder), 0, lambda: server.poll() is None)
             print(f"\nQuestion: {answer.question}\nAnswer:   {answer.text}")
             if sys.stdin.isatty() and sys.stdout.isatty():
                 print(f"\nServing on {service['url']}. Press Ctrl-C to stop.")

@@ -42,9 +42,7 @@ def _source_package(name: str, version: str, sha256: str) -> Path:
     if not archive.exists():
         print(f"Fetching the engine's source ({name} {version})", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            (pin := Path(scratch, "pin.txt")).write_text(
-                f"{name}=={version} --hash=sha256:{sha256}\n", "utf-8"
-            )
+            (pin := Path(scratch, "pin.txt")).write_text(f"{name}=={version} --hash=sha256:{sha256}\n", "utf-8")
             pip = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}"]
             done = subprocess.run([*pip, "-r", pin, "-d", scratch], capture_output=True, text=True)
             if done.returncode:

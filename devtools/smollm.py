@@ -19,8 +19,7 @@ FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safete
 def convert(downloads: Path, target: Path) -> None:
     try:
         paths = [
-            Path(huggingface_hub.hf_hub_download(REPO, name, revision=COMMIT, local_dir=downloads))
-            for name in FILES
+            Path(huggingface_hub.hf_hub_download(REPO, name, revision=COMMIT, local_dir=downloads)) for name in FILES
         ]
     except Exception as error:  # the library's HTTP client, and so its errors, differ between versions
         raise Failure(f"cannot download {REPO}: {error}") from error
@@ -48,18 +47,14 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _add_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], chat: str
-) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], chat: str) -> None:
     vocabulary = tokenizer["model"]["vocab"]
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens]
-    )
+    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
     writer.add_token_merges(tokenizer["model"]["merges"])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -89,6 +84,4 @@ def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], safetensors: P
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             weights = weights.reshape(-1, head_size, weights.shape[1])[:, paired].reshape(weights.shape)
         kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(
-            str(names.get_name(name, [".weight"])), gguf.quantize(weights, kind), raw_dtype=kind
-        )
+        writer.add_tensor(str(names.get_name(name, [".weight"])), gguf.quantize(weights, kind), raw_dtype=kind)

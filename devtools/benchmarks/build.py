@@ -52,9 +52,7 @@ def _cuda() -> Case:
 _CASES: dict[str, Callable[[], Case]] = {
     "cpu": lambda: Case(kit.llama_cpp_source, {"backend": "cpu"}),
     "cuda": _cuda,
-    "vulkan": lambda: Case(
-        kit.llama_cpp_source, {"backend": "vulkan"}, ["-DGGML_VULKAN=ON"], can_serve=False
-    ),
+    "vulkan": lambda: Case(kit.llama_cpp_source, {"backend": "vulkan"}, ["-DGGML_VULKAN=ON"], can_serve=False),
     "ik": lambda: Case(kit.ik_llama_source, {"backend": "cpu", "engine": "ik_llama"}),
 }
 
@@ -64,9 +62,7 @@ def _upstream(case: Case, folder: Path) -> Cost:
     # Without its compiler cache, which on a first build only costs time.
     configure = ["cmake", "-S", str(source), "-B", output, "-DGGML_CCACHE=OFF", *case.upstream_options]
     jobs = str(len(os.sched_getaffinity(0)))
-    return cost_of(
-        configure, ["cmake", "--build", output, "--config", "Release", "-j", jobs], env=dict(os.environ)
-    )
+    return cost_of(configure, ["cmake", "--build", output, "--config", "Release", "-j", jobs], env=dict(os.environ))
 
 
 def _ours(case: Case, folder: Path) -> Cost:
@@ -117,10 +113,7 @@ def _ratios(name: str, result: dict[str, Any]) -> dict[str, float]:
 def measure(*, full: bool, only: str | None) -> dict[str, Any]:
     if only and only not in _CASES:
         raise BadInput(f"--only: there is no case {only}. {nearest(only, _CASES)}")
-    cases = {
-        name: _measure_case(name, _CASES[name]())
-        for name in ([only] if only else _CASES if full else ["cpu"])
-    }
+    cases = {name: _measure_case(name, _CASES[name]()) for name in ([only] if only else _CASES if full else ["cpu"])}
     return {
         "ratios": {k: v for name, result in cases.items() for k, v in _ratios(name, result).items()},
         "cases": cases,
@@ -145,8 +138,6 @@ def report(results: dict[str, Any], *, as_json: bool) -> None:
         for server, kinds in result.get("tokens_per_second", {}).items():
             for kind, rounds in kinds.items():
                 low, median, high = statistics.quantiles(rounds)
-                lines.append(
-                    f"{name} {server}, {kind}: {median:.0f} tokens/s (quartiles {low:.0f} to {high:.0f})"
-                )
+                lines.append(f"{name} {server}, {kind}: {median:.0f} tokens/s (quartiles {low:.0f} to {high:.0f})")
     ratios = ", ".join(f"{label} {ratio}" for label, ratio in results["ratios"].items())
     Console().print(table, *lines, f"Times better than upstream: {ratios}", sep="\n")

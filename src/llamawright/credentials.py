@@ -26,9 +26,7 @@ CONNECTION = Password(
     "--connection-password-file",
     re.compile(r"Permission denied \([\w,-]*(password|keyboard-interactive)|incorrect password"),
 )
-VAULT = Password(
-    "Vault", "--vault-password-file", re.compile(r"no vault secrets|Decryption failed", re.IGNORECASE)
-)
+VAULT = Password("Vault", "--vault-password-file", re.compile(r"no vault secrets|Decryption failed", re.IGNORECASE))
 PASSWORDS = [BECOME, CONNECTION, VAULT]
 TRIES = 3
 
@@ -68,9 +66,7 @@ class Credentials:
 
     def _ask_for(self, password: Password) -> None:
         if not can_ask():
-            raise BadInput(
-                f"there is no terminal to ask for the {password.name} password. Use {password.flag}."
-            )
+            raise BadInput(f"there is no terminal to ask for the {password.name} password. Use {password.flag}.")
         self._typed.setdefault(password, []).append(getpass.getpass(f"{password.name} password: ") or " ")
 
     def ask_after(self, errors: list[str]) -> bool:

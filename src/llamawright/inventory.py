@@ -51,9 +51,7 @@ class _LiteralDumper(yaml.SafeDumper):
 
 _LiteralDumper.add_representer(
     str,
-    lambda dumper, text: dumper.represent_scalar(
-        "!unsafe" if "{" in text else "tag:yaml.org,2002:str", text, '"'
-    ),
+    lambda dumper, text: dumper.represent_scalar("!unsafe" if "{" in text else "tag:yaml.org,2002:str", text, '"'),
 )
 
 

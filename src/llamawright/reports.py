@@ -73,9 +73,7 @@ def plan_report(host: Host, plan: Plan, *, sudo: bool) -> Report:
     }
 
 
-def status_report(
-    host: Host, settings: Settings, pending: list[str], notes: list[str], *, sudo: bool
-) -> Report:
+def status_report(host: Host, settings: Settings, pending: list[str], notes: list[str], *, sudo: bool) -> Report:
     services: Report = {service.name: {"state": "not deployed"} for service in settings.services}
     for name, deployed in host.managed.services.items():
         services[name] = _service_status(host, deployed, sudo=sudo)

@@ -26,9 +26,7 @@ from .places import COLLECTION, COLLECTIONS
 class Outcome:
     hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
     error: str | None = None  # one that belongs to no host
-    statuses: dict[str | None, int] = field(
-        default_factory=dict
-    )  # of each host that failed, and of that error
+    statuses: dict[str | None, int] = field(default_factory=dict)  # of each host that failed, and of that error
 
     @property
     def exit_status(self) -> int:
@@ -36,9 +34,7 @@ class Outcome:
 
     @property
     def errors(self) -> list[str]:
-        return [
-            error for error in [self.error, *(host.get("error") for host in self.hosts.values())] if error
-        ]
+        return [error for error in [self.error, *(host.get("error") for host in self.hosts.values())] if error]
 
     def take(self, event: events.Event) -> None:
         report = self.hosts.setdefault(event["host"], {"changed": False})
@@ -49,10 +45,7 @@ class Outcome:
             self.statuses[event["host"]] = event["exit_status"]
         elif event["kind"] == "unreachable":
             cause = re.sub(r"^.*via ssh: ", "", event["text"].strip().splitlines()[-1]).rstrip(".")
-            advice = (
-                advice_on(event["text"])
-                or "Check ansible_host and ansible_user, or leave it out with --limit."
-            )
+            advice = advice_on(event["text"]) or "Check ansible_host and ansible_user, or leave it out with --limit."
             # A host that never answered is a fault in the inventory; one that drops out is not.
             report |= {"error": f"is unreachable ({cause}). {advice}", "unreachable": True}
             self.statuses[event["host"]] = 1 if "prefix" in report else BadInput.exit_status
@@ -83,9 +76,7 @@ class Runner:
         outcome = self._run_once(playbook, self.limit, check, variables)
         while self.credentials.ask_after(outcome.errors):
             # One host stops all of `up`. In any other task the rest are done, and must not be done twice.
-            hosts = [
-                host for host, report in outcome.hosts.items() if wants_password(report.get("error", ""))
-            ]
+            hosts = [host for host, report in outcome.hosts.items() if wants_password(report.get("error", ""))]
             if playbook == "up" or not hosts:
                 outcome = self._run_once(playbook, self.limit, check, variables)
                 continue
@@ -94,9 +85,7 @@ class Runner:
             outcome = Outcome(outcome.hosts | again.hosts, again.error, others | again.statuses)
         return outcome
 
-    def _run_once(
-        self, playbook: str, limit: str | None, check: bool, variables: dict[str, object]
-    ) -> Outcome:
+    def _run_once(self, playbook: str, limit: str | None, check: bool, variables: dict[str, object]) -> Outcome:
         with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
             scratch = Path(folder)
             write_literal_yaml(scratch / "vars.yml", {f"llamawright_{k}": v for k, v in variables.items()})
@@ -117,9 +106,7 @@ class Runner:
         with (
             ProgressView(live=not self.verbose, show_logs=not self.as_json) as view,
             log_path.open("wb") as log,
-            _ansible(
-                argv, _environment(scratch), sys.stderr if self.verbose else subprocess.DEVNULL, log
-            ) as ansible,
+            _ansible(argv, _environment(scratch), sys.stderr if self.verbose else subprocess.DEVNULL, log) as ansible,
         ):
             for event in _follow(scratch / "events", ansible):
                 if event["kind"] == "question":
@@ -141,9 +128,7 @@ class Runner:
 
 
 @contextlib.contextmanager
-def _ansible(
-    argv: list[str], env: dict[str, str], stdout: Any, stderr: Any
-) -> Iterator["subprocess.Popen[bytes]"]:
+def _ansible(argv: list[str], env: dict[str, str], stdout: Any, stderr: Any) -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen(argv, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr) as process:
         try:
             yield process
@@ -169,19 +154,13 @@ def _first_complaint(stderr: str) -> str:
     if any(re.search("leaves us with no hosts|no hosts matched", message) for message in messages):
         return "--limit matches no host of the inventory."
     if not messages or "hosts list is empty" in messages[0]:
-        return (
-            stderr.strip()[-500:]
-            if "Traceback" in stderr
-            else "the inventory has no hosts. Add one under `hosts`."
-        )
+        return stderr.strip()[-500:] if "Traceback" in stderr else "the inventory has no hosts. Add one under `hosts`."
     return str(next((each for each in telling if advice_on(each)), (telling or messages)[0]))
 
 
 def _environment(scratch: Path) -> dict[str, str]:
     askpass = scratch / "askpass"
-    askpass.write_text(
-        f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m llamawright.askpass "$@"\n', "utf-8"
-    )
+    askpass.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m llamawright.askpass "$@"\n', "utf-8")
     askpass.chmod(0o700)
     defaults = {
         "ANSIBLE_PIPELINING": "true",

@@ -115,9 +115,7 @@ def test_one_unreachable_host_stops_up_before_any_change(lw, tmp_path, model):
         "llama_allow_untested_os": True,
         "llama_services": {"chat": {"model": str(model), "port": 18081}},
     }
-    variables["llama_source"] = str(
-        write_files(tmp_path / "toy", {"CMakeLists.txt": "", "ggml/CMakeLists.txt": ""})
-    )
+    variables["llama_source"] = str(write_files(tmp_path / "toy", {"CMakeLists.txt": "", "ggml/CMakeLists.txt": ""}))
     lw.inventory = tmp_path / "hosts.json"
     lw.inventory.write_text(json.dumps({"all": {"hosts": {"here": here, "gone": gone}, "vars": variables}}))
     lw.attempt("up").assert_refused("gone", "unreachable", "ansible_host")

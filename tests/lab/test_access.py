@@ -85,9 +85,7 @@ def test_each_missing_secret_is_named_when_there_is_no_terminal(guest, lw, chat,
 
 def test_a_changed_host_key_is_refused(guest, lw):
     config = guest.write_ssh_config("changed")
-    (guest.folder / "changed.known").write_text(
-        f"[127.0.0.1]:{guest.port} {(guest.folder / 'key.pub').read_text()}"
-    )
+    (guest.folder / "changed.known").write_text(f"[127.0.0.1]:{guest.port} {(guest.folder / 'key.pub').read_text()}")
     lw.configure(guest.variables(ssh_config=config) | NEW_CONNECTIONS)
     lw.attempt("status", "--accept-new-host-keys").assert_refused("host key has changed", status=1)
 
@@ -96,9 +94,7 @@ def test_a_password_for_one_host_does_not_repeat_the_task_on_another(guest, lw, 
     lw.configure({**guest.variables(), **chat})
     lw("up")
     lw.inventory = lw.folder / "two.json"
-    lw.inventory.write_text(
-        json.dumps({"all": {"hosts": {"a": guest.variables(), "b": guest.variables("admin")}}})
-    )
+    lw.inventory.write_text(json.dumps({"all": {"hosts": {"a": guest.variables(), "b": guest.variables("admin")}}}))
     argv = lw.argv("stop")
     terminal = pexpect.spawn(argv[0], argv[1:], env=lw.env | {"NO_COLOR": "1"}, encoding="utf-8", timeout=60)
     terminal.expect("sudo password: ")

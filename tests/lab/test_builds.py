@@ -73,12 +73,8 @@ def test_a_build_outlives_its_controller(lw, prefix, tmp_path):
 
 
 def test_a_first_release_that_fails_leaves_nothing_current(lw, prefix, tmp_path, model):
-    configure(
-        lw, prefix, toy_engine(tmp_path / "toy"), llama_services={"chat": {"model": model, "port": 18080}}
-    )
-    lw.attempt("up").assert_refused(
-        "exited before it was ready", "version: toy", "no earlier release", status=1
-    )
+    configure(lw, prefix, toy_engine(tmp_path / "toy"), llama_services={"chat": {"model": model, "port": 18080}})
+    lw.attempt("up").assert_refused("exited before it was ready", "version: toy", "no earlier release", status=1)
     assert lw.attempt("status", "--json").host["services"]["chat"]["state"] == "not deployed"
     (prefix / "notes.txt").write_text("mine")
     lw("uninstall", "--yes", "--models")
@@ -89,9 +85,7 @@ def test_a_first_release_that_fails_leaves_nothing_current(lw, prefix, tmp_path,
 def test_what_appears_after_an_uninstall_and_other_prefixes_models_are_kept(lw, prefix, tmp_path, model, hub):
     source, models = toy_engine(tmp_path / "toy"), prefix.parent / "models"
     for folder in (prefix.parent / "other", prefix):
-        services = {
-            "chat": {"model": hub.serve(f"{len(folder.name)}.gguf", model.read_bytes()), "port": 18080}
-        }
+        services = {"chat": {"model": hub.serve(f"{len(folder.name)}.gguf", model.read_bytes()), "port": 18080}}
         configure(lw, folder, source, llama_models_dir=models, llama_services=services)
         lw.attempt("up").assert_refused("failed its check", status=1)
     lw("uninstall", "--yes")
@@ -104,9 +98,7 @@ def test_what_appears_after_an_uninstall_and_other_prefixes_models_are_kept(lw, 
 
 def test_flags_are_remembered_by_a_bare_run(lw, prefix, tmp_path):
     toy_engine(tmp_path / "toy")
-    first = lw(
-        "build", "--json", "--backend", "cpu", "--runtime", "none", "--prefix", prefix, "--source", "toy"
-    ).host
+    first = lw("build", "--json", "--backend", "cpu", "--runtime", "none", "--prefix", prefix, "--source", "toy").host
     again = lw("build", "--json").host
     assert (again["prefix"], again["builds"], again["changed"]) == (str(prefix), first["builds"], False)
     lw("init")
@@ -114,9 +106,7 @@ def test_flags_are_remembered_by_a_bare_run(lw, prefix, tmp_path):
 
 
 def test_an_option_that_the_source_ignores_is_an_error(lw, prefix, tmp_path):
-    configure(
-        lw, prefix, toy_engine(tmp_path / "toy"), llama_cmake_args=["-DLLAMA_HIPBLAS=ON", "-DGGML_RPC=ON"]
-    )
+    configure(lw, prefix, toy_engine(tmp_path / "toy"), llama_cmake_args=["-DLLAMA_HIPBLAS=ON", "-DGGML_RPC=ON"])
     for _ in range(2):
         lw.attempt("build").assert_refused("llama_cmake_args", "no use for LLAMA_HIPBLAS, so")
 

@@ -31,9 +31,7 @@ def test_a_driver_needs_consent_and_a_reboot_needs_a_whole_kernel(new_guest, lw,
         guest.install("python3")
         guest.run(STAND_IN)
         services = {"chat": {"model": model}}
-        lw.configure(
-            {**guest.variables(), "llama_source": toy_engine(tmp_path / "toy"), "llama_services": services}
-        )
+        lw.configure({**guest.variables(), "llama_source": toy_engine(tmp_path / "toy"), "llama_services": services})
         boot = guest.run("cat /proc/sys/kernel/random/boot_id")
 
         lw.attempt("up").assert_refused("firmware-amd-graphics", "--yes")
@@ -56,17 +54,13 @@ def test_cuda_12_compiles_for_pascal_against_a_glibc_that_it_clashes_with(new_gu
     if not shutil.which("micromamba"):
         pytest.skip("the CUDA toolkit comes from conda-forge, through micromamba")
     kernel = "enable_language(CUDA)\nfind_package(CUDAToolkit)\ntarget_sources(llama-cli PRIVATE kernel.cu)"
-    source = write_files(
-        toy_engine(tmp_path / "toy", cmake=kernel), {"kernel.cu": "__global__ void kernel() {}"}
-    )
+    source = write_files(toy_engine(tmp_path / "toy", cmake=kernel), {"kernel.cu": "__global__ void kernel() {}"})
     with new_guest(share=[toolkit := kit.cuda_toolkit()]) as guest:
         variables = {**guest.variables(), "llama_toolkit": toolkit, "llama_source": source}
         lw.configure({**variables, "llama_gpu_archs": "sm_99"})
         lw.attempt("build").assert_refused("CUDA 12.9 cannot compile for this GPU", status=1)
         assert "cmake" not in guest.run("grep '^[$] ' /opt/llamawright/logs/*")
 
-        assert "exception specification" in guest.run(
-            f"touch a.cu; {toolkit}/bin/nvcc -c a.cu 2>&1", check=False
-        )
+        assert "exception specification" in guest.run(f"touch a.cu; {toolkit}/bin/nvcc -c a.cu 2>&1", check=False)
         lw.configure({**variables, "llama_gpu_archs": "sm_61"})
         assert "Compiled llama.cpp for cuda" in lw("build").err

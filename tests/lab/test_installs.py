@@ -47,9 +47,7 @@ def installed(requirement, folder):
 @pytest.fixture(scope="module")
 def from_wheel(clone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    run(
-        sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, clone
-    )  # the wheel from the sdist
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, clone)  # the wheel from the sdist
     return installed(next(folder.glob("*.whl")), folder / "venv")
 
 

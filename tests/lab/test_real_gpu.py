@@ -11,9 +11,7 @@ from support.command import THIS_MACHINE
 
 pytestmark = pytest.mark.gpu
 
-NO_GPU = dict.fromkeys(["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"], "-1") | {
-    "VK_DRIVER_FILES": "/nonexistent"
-}
+NO_GPU = dict.fromkeys(["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"], "-1") | {"VK_DRIVER_FILES": "/nonexistent"}
 
 
 def test_the_gpu_does_the_work_and_the_server_refuses_to_start_without_it(lw):
@@ -32,7 +30,5 @@ def test_the_gpu_does_the_work_and_the_server_refuses_to_start_without_it(lw):
     chat = lw("up", "--json").host["services"]["chat"]
     print(plan["machine"], chat["answer"])
     assert ("Paris" in chat["answer"]["text"], chat["answer"]["layers_on_gpu"]) == (True, "31/31")
-    hidden = subprocess.run(
-        [chat["script"]], env=os.environ | NO_GPU, capture_output=True, text=True, timeout=60
-    )
+    hidden = subprocess.run([chat["script"]], env=os.environ | NO_GPU, capture_output=True, text=True, timeout=60)
     assert (hidden.returncode, "invalid device" in hidden.stderr) == (1, True)

@@ -39,9 +39,7 @@ class Box:
         return self.lw.attempt("status", "--json").host["services"]["chat"]
 
     def ask(self):
-        command = self.status()["curl"].replace(
-            '"Hello!"}]', '"What is the capital of France?"}], "temperature": 0'
-        )
+        command = self.status()["curl"].replace('"Hello!"}]', '"What is the capital of France?"}], "temperature": 0')
         return json.loads(self.guest.run(command))["choices"][0]["message"]["content"]
 
 
@@ -108,9 +106,7 @@ def test_the_service_is_confined(box):
     assert "127.0.0.1:8080" in box.guest.run("ss -Hltn sport = :8080")
     assert "NoNewPrivs:\t1" in box.guest.run(f"cat /proc/{pid}/status")
     assert box.guest.run(f"ls -A /proc/{pid}/root/home") == ""
-    as_service = (
-        "runuser -u llamawright-chat -- find /opt/llamawright /etc/systemd/system -writable ! -type l"
-    )
+    as_service = "runuser -u llamawright-chat -- find /opt/llamawright /etc/systemd/system -writable ! -type l"
     assert box.guest.run(as_service, check=False) == ""
     assert box.guest.run(f"systemd-analyze verify {UNIT} 2>&1") == ""
 
@@ -124,9 +120,7 @@ def test_a_second_up_changes_and_restarts_nothing(box):
 def test_check_shows_the_diff_and_changes_nothing(box):
     before = box.pid(), box.guest.run(LIST_OURS)
     box.configure(context="2k")
-    changes = [
-        line for line in box.lw("up", "--check").out.splitlines() if line.startswith(("+Exec", "-Exec"))
-    ]
+    changes = [line for line in box.lw("up", "--check").out.splitlines() if line.startswith(("+Exec", "-Exec"))]
     assert ["--ctx-size 2048" in line for line in changes] == [False, True]
     assert (box.pid(), box.guest.run(LIST_OURS)) == before
 
@@ -181,9 +175,7 @@ def test_the_host_restores_itself_without_the_controller(box):
     box.guest.run(f"mkfifo -m 644 {pipe}")
     box.configure(extra_args=["--chat-template-file", pipe, "--no-such-flag"])  # hangs until the pipe is fed
     with subprocess.Popen(box.lw.argv("up"), env=box.lw.env, stderr=subprocess.DEVNULL) as controller:
-        wait_until(
-            lambda: box.guest.run(f"pgrep -f 'file {pipe} --no-such-fla[g]'", check=False), "the switch"
-        )
+        wait_until(lambda: box.guest.run(f"pgrep -f 'file {pipe} --no-such-fla[g]'", check=False), "the switch")
         controller.terminate()
     box.guest.run("pkill -KILL -f 'sshd-session: roo[t]'", check=False)
     box.guest.run(f"echo > {pipe}")
@@ -239,9 +231,7 @@ def test_hand_edits_and_an_emptied_key_are_mended(box):
 
 @pytest.mark.parametrize("folder", ["/home/admin/my módels 100%", "/srv/closed"])
 def test_a_model_in_a_private_folder_is_used_in_place(box, folder):
-    box.guest.run(
-        f"mkdir -m 700 '{folder}'; install -m 600 /opt/llamawright/models/*/*.gguf '{folder}/m.gguf'"
-    )
+    box.guest.run(f"mkdir -m 700 '{folder}'; install -m 600 /opt/llamawright/models/*/*.gguf '{folder}/m.gguf'")
     box.configure({"own": {"model": f"{folder}/m.gguf", "port": 8081}})
     box.lw.attempt("up").assert_refused("own.model", "chmod o+r")
     box.guest.run(f"chmod o+r '{folder}/m.gguf'")
@@ -269,9 +259,7 @@ def test_uninstall_leaves_nothing_of_ours(box):
     box.lw.attempt("uninstall").assert_refused("box", "--yes")
     assert box.pid()
     assert "--models removes it" in box.lw("uninstall", "--yes").out
-    assert box.guest.run("pgrep llama-server; ls /opt/llamawright/models/*/*.gguf", check=False).endswith(
-        "Q8_0.gguf\n"
-    )
+    assert box.guest.run("pgrep llama-server; ls /opt/llamawright/models/*/*.gguf", check=False).endswith("Q8_0.gguf\n")
     assert "apt-get purge" in box.lw("uninstall", "--yes", "--models").out
     traces = "find / -xdev -iname '*llama*' -o -uid 65529; grep llama /etc/passwd /etc/group; pgrep llama"
     assert box.guest.run(f"{traces}; systemctl list-units --all | grep llama", check=False) == ""

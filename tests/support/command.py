@@ -35,9 +35,7 @@ class Command:
     def __init__(self, folder, cache=None, program=(sys.executable, ROOT / "tasks.py")):
         self.folder, self.program = folder, list(map(str, program))
         self.inventory = None
-        self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "HF_"))
-        }
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "HF_"))}
         self.env |= {
             "XDG_CONFIG_HOME": str(folder / "config"),
             "XDG_CACHE_HOME": str(cache or folder / "cache"),
@@ -48,9 +46,7 @@ class Command:
 
     def configure(self, variables, host="box"):
         self.inventory = self.folder / "hosts.yml"
-        write_literal_yaml(
-            self.inventory, {"all": {"hosts": {host: json.loads(json.dumps(variables, default=str))}}}
-        )
+        write_literal_yaml(self.inventory, {"all": {"hosts": {host: json.loads(json.dumps(variables, default=str))}}})
 
     def argv(self, *arguments):
         return [*self.program, *map(str, arguments), *(["-i", str(self.inventory)] if self.inventory else [])]

@@ -33,11 +33,7 @@ def lab_folder() -> Path:
 def _date_options():
     """A machine whose mirror is a snapshot has these set, and its guests use the same mirror."""
     options = subprocess.check_output(["apt-config", "dump", "Acquire"], text=True).splitlines()
-    return [
-        option
-        for option in options
-        if option.startswith(("Acquire::Check-Valid-Until ", "Acquire::Check-Date "))
-    ]
+    return [option for option in options if option.startswith(("Acquire::Check-Valid-Until ", "Acquire::Check-Date "))]
 
 
 def image(suite, packages=PACKAGES):

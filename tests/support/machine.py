@@ -33,9 +33,7 @@ class Machine:
         with self.cleanup:
             self.folder = Path(tempfile.mkdtemp(prefix="guest-", dir=lab_folder()))
             self.cleanup.callback(shutil.rmtree, self.folder)
-            subprocess.run(
-                ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / "key"], check=True
-            )
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / "key"], check=True)
             self.ssh_config = self.write_ssh_config("ssh_config", StrictHostKeyChecking="accept-new")
             self._boot()
             wait_until(self._is_up, "the guest to boot", self.seconds_to_boot)
@@ -48,9 +46,7 @@ class Machine:
     def write_ssh_config(self, name, **options):
         defaults = {"HostName": "127.0.0.1", "Port": self.port, "User": "root", "IdentitiesOnly": "yes"}
         defaults |= {"IdentityFile": self.folder / "key", "UserKnownHostsFile": self.folder / f"{name}.known"}
-        (path := self.folder / name).write_text(
-            "".join(f"{k} {v}\n" for k, v in (defaults | options).items())
-        )
+        (path := self.folder / name).write_text("".join(f"{k} {v}\n" for k, v in (defaults | options).items()))
         return path
 
     def _start(self, argv, **options):
@@ -69,9 +65,7 @@ class Machine:
         return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
 
     def run(self, command, user="root", check=True, stdin=b""):
-        done = subprocess.run(
-            self._ssh(f"{user}@lab", command), input=stdin, capture_output=True, timeout=1500
-        )
+        done = subprocess.run(self._ssh(f"{user}@lab", command), input=stdin, capture_output=True, timeout=1500)
         assert not (check and done.returncode), f"{command}\n{done.stdout.decode()}{done.stderr.decode()}"
         return done.stdout.decode()
 

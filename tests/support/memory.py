@@ -25,9 +25,7 @@ class CompilerMemory:
     def _watch(self):
         while not self.done.wait(0.25):
             with contextlib.suppress(OSError):
-                pids = [
-                    pid for procs in self.cgroup.rglob("cgroup.procs") for pid in procs.read_text().split()
-                ]
+                pids = [pid for procs in self.cgroup.rglob("cgroup.procs") for pid in procs.read_text().split()]
                 self.peak = max(self.peak, sum(map(_resident_if_compiler, pids)))
 
 

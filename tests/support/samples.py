@@ -37,8 +37,7 @@ def machine_files(cores=4, smt=False, gib=16, flags=AVX2, system=("debian", "13"
         "etc/os-release": f'ID={system[0]}\nVERSION_ID="{system[1]}"\nPRETTY_NAME="{" ".join(system)}"\n',
         "proc/meminfo": f"MemTotal: {gib * 2**20} kB\nMemAvailable: {gib * 2**20 * 9 // 10} kB\n",
         "proc/cpuinfo": "".join(
-            f"processor\t: {cpu}\nphysical id\t: 0\ncore id\t\t: {cpu % cores}\nflags\t\t: {flags}\n\n"
-            for cpu in cpus
+            f"processor\t: {cpu}\nphysical id\t: 0\ncore id\t\t: {cpu % cores}\nflags\t\t: {flags}\n\n" for cpu in cpus
         ),
     }
 

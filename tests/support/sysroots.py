@@ -46,9 +46,7 @@ def cuda(version, newest_gcc, root=None):
 
 def rocm(version, *kernels):
     major, minor = version.split(".")
-    files = {
-        "include/hip/hip_version.h": f"#define HIP_VERSION_MAJOR {major}\n#define HIP_VERSION_MINOR {minor}"
-    }
+    files = {"include/hip/hip_version.h": f"#define HIP_VERSION_MAJOR {major}\n#define HIP_VERSION_MINOR {minor}"}
     files |= dict.fromkeys(["llvm/bin/clang++", "include/hipblas/hipblas.h", "include/rocblas/rocblas.h"], "")
     files |= {f"lib/rocblas/library/TensileLibrary_lazy_{name}.dat": "" for name in kernels}
     return {f"opt/rocm-{version}.0/{name}": content for name, content in files.items()}
@@ -86,6 +84,4 @@ WORKSTATION = (
     | cuda("12.0", 12, "usr")
 )
 CPU_ONLY = system(cores=28, gib=64, flags=f"{AVX2} avx_vnni") | hybrid(8, 12)
-MINI_PC = system(UBUNTU, "6.8.0-31-generic", cores=8, smt=True, gib=128, flags=ZEN4) | gpu(
-    "1002:1900", 2, "amdgpu"
-)
+MINI_PC = system(UBUNTU, "6.8.0-31-generic", cores=8, smt=True, gib=128, flags=ZEN4) | gpu("1002:1900", 2, "amdgpu")

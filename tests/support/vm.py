@@ -16,9 +16,7 @@ def _disk(root):
     if not (disk := root.with_suffix(".img")).exists():
         (root / "etc/systemd/network/lab.network").write_text(NETWORK)
         subprocess.run(["systemctl", "-q", f"--root={root}", "enable", "systemd-networkd"], check=True)
-        subprocess.run(
-            ["mke2fs", "-qF", "-t", "ext4", "-d", root, root.with_suffix(".new"), "6G"], check=True
-        )
+        subprocess.run(["mke2fs", "-qF", "-t", "ext4", "-d", root, root.with_suffix(".new"), "6G"], check=True)
         root.with_suffix(".new").rename(disk)
     return disk
 
@@ -29,9 +27,7 @@ class VirtualMachine(Machine):
     def _boot(self):
         root = image("trixie", CONTENTS)
         key = base64.b64encode((self.folder / "key.pub").read_bytes()).decode()
-        arguments = (
-            f"root=/dev/vda rw mitigations=off systemd.set_credential_binary=ssh.authorized_keys.root:{key}"
-        )
+        arguments = f"root=/dev/vda rw mitigations=off systemd.set_credential_binary=ssh.authorized_keys.root:{key}"
         self._start(
             [
                 *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2", "-m", "3G"),

@@ -13,9 +13,7 @@ from support.sysroots import PROXMOX, UBUNTU, gpu, nvidia_driver, system
 
 PASCAL, AMPERE = gpu("10de:1c03"), gpu("10de:2504")
 SECURE_BOOT = {"sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c": "\x06\0\0\0\x01"}
-ENTERPRISE = {
-    "etc/apt/sources.list.d/pve.list": "deb https://enterprise.proxmox.com/debian/pve trixie pve-enterprise"
-}
+ENTERPRISE = {"etc/apt/sources.list.d/pve.list": "deb https://enterprise.proxmox.com/debian/pve trixie pve-enterprise"}
 
 
 def live(host):
@@ -53,28 +51,18 @@ def test_each_system_gets_a_driver_that_runs_its_gpu(plan, files, first, then):
 
 
 def test_debians_other_components_come_from_the_hosts_own_mirror(plan):
-    other = {
-        "etc/apt/sources.list.d/a.list": "deb [signed-by=/a-archive-keyring.gpg] https://a.example trixie main"
-    }
+    other = {"etc/apt/sources.list.d/a.list": "deb [signed-by=/a-archive-keyring.gpg] https://a.example trixie main"}
     added = plan(system() | PASCAL | other).work.files["/etc/apt/sources.list.d/llamawright-non-free.sources"]
-    assert (
-        "URIs: http://mirror.example/debian\nSuites: trixie\nComponents: non-free\nSigned-By: /usr/share/"
-        in added
-    )
+    assert "URIs: http://mirror.example/debian\nSuites: trixie\nComponents: non-free\nSigned-By: /usr/share/" in added
 
 
 def test_a_vendors_repository_is_not_added_twice(plan):
-    theirs = (
-        "deb [signed-by=/k.gpg] https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2404/x86_64 /"
-    )
+    theirs = "deb [signed-by=/k.gpg] https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2404/x86_64 /"
     assert plan(system(UBUNTU) | AMPERE | {"etc/apt/sources.list.d/cuda.list": theirs}).work.files == {}
 
 
 def test_a_working_driver_is_left_alone(plan):
-    assert (
-        plan(system(UBUNTU) | AMPERE | nvidia_driver("535.216.03") | SECURE_BOOT, live).work.driver
-        == Driver()
-    )
+    assert plan(system(UBUNTU) | AMPERE | nvidia_driver("535.216.03") | SECURE_BOOT, live).work.driver == Driver()
 
 
 @pytest.mark.parametrize(

@@ -61,9 +61,7 @@ def test_a_workstation_keeps_its_toolkit_and_does_not_run_out_of_memory(plan):
     assert ("g++-12" in planned.work.packages, planned.work.files) == (True, {})
     assert 8 <= planned.builds[0].jobs.most < 32
     assert "--threads 8" in command(planned)
-    assert {f"/usr/local/bin/llama-{name}-cuda" for name in ("server", "cli", "bench")} == set(
-        planned.work.links
-    )
+    assert {f"/usr/local/bin/llama-{name}-cuda" for name in ("server", "cli", "bench")} == set(planned.work.links)
 
 
 def test_a_cpu_box_gets_its_instructions_in_both_engines(plan):
@@ -75,9 +73,7 @@ def test_a_cpu_box_gets_its_instructions_in_both_engines(plan):
 
 
 def test_a_mini_pc_gets_vulkan_and_the_group_of_its_render_node(plan):
-    planned = plan(
-        sysroots.MINI_PC, lambda host: dataclasses.replace(host, device_groups={"/dev/dri/renderD130": 992})
-    )
+    planned = plan(sysroots.MINI_PC, lambda host: dataclasses.replace(host, device_groups={"/dev/dri/renderD130": 992}))
     unit = planned.services["chat"].release.launcher
     assert options(planned)["GGML_VULKAN"] == "ON"
     assert {"glslc", "spirv-headers", "libvulkan-dev", "mesa-vulkan-drivers"} <= set(planned.work.packages)
@@ -135,9 +131,7 @@ def test_the_drivers_word_names_a_gpu_that_we_do_not_know(plan):
     files = system() | gpu("1002:7fff", 0xC5, "amdgpu")
     with pytest.raises(BadInput, match=r"1002:7fff.*llama_gpu_archs"):
         plan(files, llama_backend="rocm")
-    files["sys/class/kfd/kfd/topology/nodes/1/properties"] = (
-        "gfx_target_version 90010\nlocation_id 50432\ndomain 0"
-    )
+    files["sys/class/kfd/kfd/topology/nodes/1/properties"] = "gfx_target_version 90010\nlocation_id 50432\ndomain 0"
     assert options(plan(files, llama_backend="rocm"))["GPU_TARGETS"] == "gfx90a"
     rows = "00000000:0A:00.0, 12.0\n00000000:0B:00.0, [N/A]\n"
     assert parse_nvidia_smi(rows) == {"0000:0a:00.0": "sm_120"}
@@ -167,19 +161,13 @@ def test_the_toolkit_suits_the_gpu_the_driver_and_the_system(plan, files, nvcc, 
 
 def test_services_share_one_build_with_their_cache_types(plan, model):
     services = {
-        name: {"model": str(model), "port": port, "kv_cache": name}
-        for port, name in enumerate(["q8_0", "q4_0"], 8080)
+        name: {"model": str(model), "port": port, "kv_cache": name} for port, name in enumerate(["q8_0", "q4_0"], 8080)
     }
-    assert (
-        options(plan(sysroots.WORKSTATION, llama_services=services))["GGML_CUDA_FA_QUANTS"]
-        == "q4_0-q4_0;q8_0-q8_0"
-    )
+    assert options(plan(sysroots.WORKSTATION, llama_services=services))["GGML_CUDA_FA_QUANTS"] == "q4_0-q4_0;q8_0-q8_0"
 
 
 def test_the_users_cmake_options_replace_or_drop_ours(plan):
-    chosen = options(
-        plan(sysroots.CPU_ONLY, llama_cmake_args="-DGGML_AVX2:BOOL=OFF -UGGML_BMI2 -DGGML_RPC=ON")
-    )
+    chosen = options(plan(sysroots.CPU_ONLY, llama_cmake_args="-DGGML_AVX2:BOOL=OFF -UGGML_BMI2 -DGGML_RPC=ON"))
     assert ({"GGML_AVX2", "GGML_BMI2"} & chosen.keys(), chosen["GGML_RPC"]) == (set(), "ON")
 
 
@@ -200,9 +188,7 @@ def test_what_cannot_work_is_refused_with_the_reason(plan, files, variables, mes
 
 
 def test_what_is_too_old_for_the_fast_path_is_named(plan):
-    notes = " ".join(
-        plan(system(("debian", "12"), "6.1.0-37-amd64") | gpu("1002:15bf", driver="amdgpu")).notes
-    )
+    notes = " ".join(plan(system(("debian", "12"), "6.1.0-37-amd64") | gpu("1002:15bf", driver="amdgpu")).notes)
     for words in ("Mesa 22.3", "-t bookworm-backports mesa-vulkan-drivers", "Linux 6.1", "glslc 2023.2"):
         assert words in notes
     assert plan(system() | gpu("1002:15bf", driver="amdgpu")).notes == []
@@ -220,6 +206,4 @@ def test_planned_jobs_never_take_more_than_is_free(tmp_path_factory, cpus, gib, 
     host = dataclasses.replace(host, cpu=cpu, memory=Memory(gib * GIB, gib * GIB, limited_by_cgroup=False))
     memory = {"x" * index: size * MIB for index, size in enumerate(sizes)}
     jobs = plan_jobs(host, None, memory, [])
-    assert all(
-        1 <= jobs.heavy.get(name, jobs.most) <= min(cpus, gib * GIB // size) for name, size in memory.items()
-    )
+    assert all(1 <= jobs.heavy.get(name, jobs.most) <= min(cpus, gib * GIB // size) for name, size in memory.items())

@@ -73,10 +73,7 @@ def test_a_name_stays_at_what_the_host_has(hub, host, model, tmp_path):
     first = fetch("o/r", host)
     hub.publish("o/r", {"m.gguf": write_gguf(tmp_path / "newer.gguf", tensors=4)[0].read_bytes()})
     assert resolve("o/r", host) != first
-    assert (
-        resolve("o/r", dataclasses.replace(host, managed=Managed(models=[StoredModel(first, 0, True)])))
-        == first
-    )
+    assert resolve("o/r", dataclasses.replace(host, managed=Managed(models=[StoredModel(first, 0, True)]))) == first
 
 
 @pytest.mark.parametrize(
@@ -105,9 +102,7 @@ def test_a_download_resumes(hub, host, model, serves_ranges, share_present):
     url = f"{hub.serve('my m.gguf', content)}#sha256={hashlib.sha256(content).hexdigest()}"
     hub.serves_ranges = serves_ranges
     store.reserve(planned := resolve(url, host))
-    store.partial_path(planned.paths[0]).write_bytes(
-        content[: (present := int(len(content) * share_present))]
-    )
+    store.partial_path(planned.paths[0]).write_bytes(content[: (present := int(len(content) * share_present))])
     assert fetch(url, host).paths[0].read_bytes() == content
     assert hub.requests[-1][1]["Range"] == f"bytes={present}-"
 

@@ -101,7 +101,5 @@ def test_any_value_is_taken_or_refused_by_name(key, value):
 def test_the_manual_has_every_setting_as_it_is_defined():
     manual = (ROOT / "docs/settings.md").read_text()
     for name, setting in [*((f"llama_{k}", v) for k, v in HOST_SETTINGS.items()), *SERVICE_SETTINGS.items()]:
-        default = (
-            "" if setting.default in (None, ()) else f"`{str(setting.default).replace('False', 'false')}`"
-        )
+        default = "" if setting.default in (None, ()) else f"`{str(setting.default).replace('False', 'false')}`"
         assert f"| `{name}` | {default} | {setting.meaning} |" in manual

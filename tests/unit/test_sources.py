@@ -98,9 +98,7 @@ def test_links_that_leave_the_tree_are_dropped(toy):
     assert packed_names(toy) == sorted([*TREE, "inside"])
 
 
-@pytest.mark.parametrize(
-    "member", [("../x", None), ("/x", None), ("a/b", None), ("a", "/etc/shadow"), ("a", "..")]
-)
+@pytest.mark.parametrize("member", [("../x", None), ("/x", None), ("a/b", None), ("a", "/etc/shadow"), ("a", "..")])
 def test_a_build_archive_cannot_reach_outside_its_folder(tmp_path, member):
     (folder := tmp_path / "build").mkdir()
     with pytest.raises(Failure, match="no plain file"):

@@ -61,11 +61,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
                 value = self._templar.template(self._templar.resolve_variable_expression(name))
                 given[str(name)] = json.loads(json.dumps(value, default=str))
             except (AnsibleError, TypeError) as error:
-                advice = (
-                    ""
-                    if "decrypt" in str(error).lower()
-                    else " To keep {{ as text, put !unsafe before the value."
-                )
+                advice = "" if "decrypt" in str(error).lower() else " To keep {{ as text, put !unsafe before the value."
                 raise BadInput(f"{name}: {error}{advice}") from error
         return settings_from(given, Path(self.variables.get("inventory_dir") or "."))
 
@@ -76,18 +72,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
     def report(self, **report: object) -> None:
         events.emit("report", self.host, report=report)
 
-    def progress(
-        self, label: str, done: int = 0, total: int | None = None, unit: str = "", pid: int = 0
-    ) -> None:
+    def progress(self, label: str, done: int = 0, total: int | None = None, unit: str = "", pid: int = 0) -> None:
         heard = events.emit("progress", self.host, label=label, done=done, total=total, unit=unit, pid=pid)
         if not heard and total and time.monotonic() - self._last_line_at > SECONDS_BETWEEN_LINES:
             self._last_line_at = time.monotonic()
             self._display.display(f"{self.host}: {label}: {done / total:.0%}")
 
     def call(self, module: str, **arguments: object) -> Result:
-        result: Result = self._execute_module(
-            f"llamawright.llm.{module}", plain(arguments), task_vars=self.variables
-        )
+        result: Result = self._execute_module(f"llamawright.llm.{module}", plain(arguments), task_vars=self.variables)
         if result.get("rc") == 127:
             raise NoPython(result["msg"])
         self.facts |= result.get("ansible_facts", {})  # the interpreter that Ansible discovered

@@ -35,9 +35,7 @@ class EventsCallback(CallbackBase):  # type: ignore[misc]
                 emit("done", result.host.get_name(), text=_past(result.task.name))
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        details = next(
-            (item for item in result.result.get("results", []) if item.get("failed")), result.result
-        )
+        details = next((item for item in result.result.get("results", []) if item.get("failed")), result.result)
         text = str(details.get("msg", ""))
         if _is_builtin(result.task):
             output = str(details.get("stderr") or details.get("stdout") or "").strip().splitlines()[-8:]

@@ -60,9 +60,7 @@ class PlanAction(HostAction):
     def _decide_on_root(self, host: Host) -> None:
         has_units = any(each.current and each.current.user for each in host.managed.services.values())
         state = host.managed.state
-        has_roots_files = bool(
-            state and (not host.prefix.writable or (state.files and self.goal == "manage"))
-        )
+        has_roots_files = bool(state and (not host.prefix.writable or (state.files and self.goal == "manage")))
         is_roots = self.settings.uses_systemd or has_units or has_roots_files
         # Root found by sudo this time will need sudo next time too.
         needs_sudo = bool(self._connection.become) or not self.logged_in_as_root
@@ -109,9 +107,7 @@ class PlanAction(HostAction):
         packages = plan.work.packages if self.has_python else ["python3", *plan.work.packages]
         changes_system = self.sudo or plan.work.files or self.found["needs_driver"]
         if not self.logged_in_as_root and plan.steps and (changes_system or packages):
-            by_hand = (
-                f"Have root run this first:\n  apt-get update && apt-get install -y {' '.join(packages)}"
-            )
+            by_hand = f"Have root run this first:\n  apt-get update && apt-get install -y {' '.join(packages)}"
             self.found |= {"lacks": "root", "without_root": _GET_ROOT if changes_system else by_hand}
         if not self.has_python:
             self.found["lacks"] = "python"
@@ -122,9 +118,7 @@ class PlanAction(HostAction):
         risky = driver_steps(plan.work) + [f"Reboot: {driver.reboot}"] * bool(driver.reboot and may_reboot)
         if risky and not switch(self.variables.get("llamawright_confirmed", False)):
             self.report(needs_consent=risky)
-            raise BadInput(
-                f"nothing was changed, since this needs your consent: {'; '.join(risky)}. Pass --yes."
-            )
+            raise BadInput(f"nothing was changed, since this needs your consent: {'; '.join(risky)}. Pass --yes.")
         needs_nvidia = any(gpu.vendor == "nvidia" for gpu in host.gpus) and bool(host.nvidia.libraries)
         refusal = why_not_reboot(host, needs_nvidia=needs_nvidia)
         if self._connection.transport == "local":

@@ -45,15 +45,9 @@ class BuildEngines(HostAction):
         result = self.operate("build", build=build, upload=checksum, version_args=version_args)
         if build.compile:
             self._keep_for_other_hosts(build.id, result["sha256"])
-        how = (
-            f"Compiled {build.recipe.engine}"
-            if build.compile
-            else f"Copied the controller's {build.recipe.engine}"
-        )
+        how = f"Compiled {build.recipe.engine}" if build.compile else f"Copied the controller's {build.recipe.engine}"
         web_ui = f"web UI: {result['build']['web_ui']}" if result["build"]["web_ui"] else "no web UI"
-        self.tell(
-            "done", f"{how} for {build.recipe.backend} in {time.monotonic() - started:.0f} s ({web_ui})"
-        )
+        self.tell("done", f"{how} for {build.recipe.backend} in {time.monotonic() - started:.0f} s ({web_ui})")
 
     def _keep_for_other_hosts(self, build_id: str, checksum: str) -> None:
         archive = self.layout.build_archive(build_id)

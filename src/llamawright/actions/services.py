@@ -17,9 +17,7 @@ class _ServiceAction(HostAction):
         """The named service, or else those of the inventory that the host has."""
         deployed: list[str] = self.known["deployed"]
         if not deployed:
-            raise BadInput(
-                f"there is no service under {self.layout.prefix}. Run `up`, or check llama_prefix."
-            )
+            raise BadInput(f"there is no service under {self.layout.prefix}. Run `up`, or check llama_prefix.")
         if name and name not in deployed:
             raise BadInput(f"--service: there is no service {name}. {nearest(name, deployed)}")
         wanted = [service.name for service in self.settings.services if service.name in deployed]

@@ -99,9 +99,7 @@ def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool
     return cleanup
 
 
-def _unused_paths(
-    layout: Layout, services: list[ServiceFolder], in_use: list[Release]
-) -> Iterator[tuple[str, Path]]:
+def _unused_paths(layout: Layout, services: list[ServiceFolder], in_use: list[Release]) -> Iterator[tuple[str, Path]]:
     releases, builds = {release.id for release in in_use}, {release.build for release in in_use}
     builds |= {target.parent.name for target in our_commands(layout).values()}
     for folder in services:

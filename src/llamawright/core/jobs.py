@@ -122,9 +122,7 @@ def wait_command(job: str) -> str:
     """Shell that waits a second for a job and prints its news. A module would take CPU from the compilers."""
     alive, news = (shlex.quote(f"{job}.{suffix}") for suffix in ("alive", "json"))
     show = f"cat {news} 2>/dev/null || true"
-    return (
-        f"if flock -s -w 1 {alive} true; then {show}; echo; echo ended; rm -f {alive} {news}; else {show}; fi"
-    )
+    return f"if flock -s -w 1 {alive} true; then {show}; echo; echo ended; rm -f {alive} {news}; else {show}; fi"
 
 
 def read_news(output: str) -> Result:

@@ -57,9 +57,7 @@ def write_file(path: Path, text: str, mode: int = 0o644) -> None:
     """Replace a file in one step, so that neither a crash nor a full disk leaves half of it."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with open(
-            draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
-        ) as file:
+        with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())

@@ -24,9 +24,7 @@ class Setting:
 
 # Set for a host as llama_NAME, and overridden in a service as NAME.
 INHERITED = {
-    "engine": Setting(
-        values.choice(ENGINES, {"ik_llama.cpp": "ik_llama"}), "llama.cpp", "`llama.cpp` or `ik_llama`."
-    ),
+    "engine": Setting(values.choice(ENGINES, {"ik_llama.cpp": "ik_llama"}), "llama.cpp", "`llama.cpp` or `ik_llama`."),
     "backend": Setting(
         values.choice(["auto", *BACKENDS]),
         "auto",
@@ -60,9 +58,7 @@ HOST_SETTINGS = {
     "build_jobs": Setting(
         values.number(1, 4096), None, "Compilers at once. Default: what the CPUs and free memory allow."
     ),
-    "cmake_args": Setting(
-        values.cmake_options, (), "More `-DNAME=VALUE` options; `-UNAME` drops one of ours."
-    ),
+    "cmake_args": Setting(values.cmake_options, (), "More `-DNAME=VALUE` options; `-UNAME` drops one of ours."),
     "gpu_archs": Setting(
         values.gpu_architectures,
         (),
@@ -90,9 +86,7 @@ SERVICE_SETTINGS = {
         None,
         f"Tokens of context; `32k` is 32768. Default: {DEFAULT_CONTEXT}, or the model's own if that is less.",
     ),
-    "threads": Setting(
-        values.number(1, 512), None, "Default: the physical performance cores that the host may use."
-    ),
+    "threads": Setting(values.number(1, 512), None, "Default: the physical performance cores that the host may use."),
     "kv_cache": Setting(values.cache_types, None, "The cache type, as `q8_0`, or `q8_0/q4_0` for K and V."),
     "extra_args": Setting(values.arguments, (), "More arguments for the server, passed as written."),
 }
@@ -166,9 +160,7 @@ def _service_entries(value: object) -> Mapping[str, object]:
     if value is None:
         return {DEFAULT_SERVICE: {}}
     if not isinstance(value, Mapping):
-        raise BadInput(
-            "llama_services: must map names to settings, as in {chat: {model: owner/repo:Q4_K_M}}."
-        )
+        raise BadInput("llama_services: must map names to settings, as in {chat: {model: owner/repo:Q4_K_M}}.")
     if len(value) > MAX_SERVICES:
         raise BadInput(f"llama_services: a host can have at most {MAX_SERVICES} services.")
     return value
@@ -199,6 +191,5 @@ def _refuse_shared_ports(services: list[Service]) -> None:
     for service in services:
         if (owner := owners.setdefault(service.port, service)) is not service:
             raise BadInput(
-                f"{service.setting('port')}: {owner.name} has port {service.port} too. "
-                "Give each service its own port."
+                f"{service.setting('port')}: {owner.name} has port {service.port} too. Give each service its own port."
             )

@@ -27,9 +27,7 @@ def location(value: object) -> str:
     try:
         _ = urlsplit(name := text(value)).port
     except ValueError:
-        raise BadInput(
-            "is not a valid URL. Check its host and port, and percent-encode any password."
-        ) from None
+        raise BadInput("is not a valid URL. Check its host and port, and percent-encode any password.") from None
     return name
 
 
@@ -102,9 +100,7 @@ def cmake_options(value: object) -> list[str]:
 
 def gpu_architectures(value: object) -> list[str]:
     names = []
-    for word in re.findall(
-        r"[^\s,;]+", " ".join(map(str, value if isinstance(value, list) else [value])).lower()
-    ):
+    for word in re.findall(r"[^\s,;]+", " ".join(map(str, value if isinstance(value, list) else [value])).lower()):
         nvidia = re.fullmatch(r"(?:sm_?)?([5-9]|1[0-9])\.?([0-9])a?", word)
         if not nvidia and not re.fullmatch(r"gfx[0-9a-f]{3,4}", word):
             raise BadInput(f"{word!r} is not an architecture, such as sm_86 (from sm_50 on) or gfx1103.")

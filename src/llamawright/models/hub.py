@@ -39,9 +39,7 @@ def parse_link(url: str) -> tuple[str, str, str] | None:
 def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple[str, list[ModelFile]]:
     """The commit, and the parts of the model that a quant or file name picks."""
     try:
-        info = huggingface_hub.HfApi(_endpoint()).model_info(
-            repo, revision=revision, files_metadata=True, timeout=30
-        )
+        info = huggingface_hub.HfApi(_endpoint()).model_info(repo, revision=revision, files_metadata=True, timeout=30)
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
         raise BadInput(
             f"the hub has no repository {repo} that you may read. Check the name; for a private or gated "
@@ -49,13 +47,9 @@ def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple
         ) from error
     except Exception as error:  # the library's HTTP client, and so its errors, differ between versions
         cause = str(error).strip().partition("\n")[0]
-        raise Unavailable(
-            f"cannot look up {repo} on the hub ({cause}). Check HF_ENDPOINT, or name a file."
-        ) from error
+        raise Unavailable(f"cannot look up {repo} on the hub ({cause}). Check HF_ENDPOINT, or name a file.") from error
     files = {
-        file.rfilename: ModelFile(
-            file.rfilename, file.size or 0, file.lfs.sha256 if file.lfs else None, file.blob_id
-        )
+        file.rfilename: ModelFile(file.rfilename, file.size or 0, file.lfs.sha256 if file.lfs else None, file.blob_id)
         for file in info.siblings or []
     }
     parts = part_names(choose_file(repo, sorted(files), wanted))

@@ -50,9 +50,7 @@ def _kept(model: Model, host: Host) -> Model:
     """Give a model its folder among ours, named by its content."""
     for file in model.files:
         if re.search(r"[\x00-\x1f\x7f]", file.name) or PurePosixPath(file.name).name in {"", ".."}:
-            raise BadInput(
-                f"{file.name!r} cannot be a file's name. Use a link that ends in the model's name."
-            )
+            raise BadInput(f"{file.name!r} cannot be a file's name. Use a link that ends in the model's name.")
     stem = re.sub(r"[^\w.-]+", "_", PurePosixPath(model.files[0].name).stem, flags=re.ASCII).lstrip(".")
     return dataclasses.replace(model, folder=f"{host.models_folder.path}/{stem[:80]}-{digest(model.files)}")
 
@@ -76,9 +74,7 @@ def _hub_place(name: str) -> tuple[str, str | None, str | None] | None:
 def download_plan(name: str, model: Model) -> tuple[list[str], str | None]:
     """The URL of each part, and the token to send. Either may be secret, so no plan holds them."""
     if place := _hub_place(name):
-        return [
-            hub.file_url(place[0], model.commit or "main", file.name) for file in model.files
-        ], hub.token()
+        return [hub.file_url(place[0], model.commit or "main", file.name) for file in model.files], hub.token()
     return _part_urls(name), None
 
 

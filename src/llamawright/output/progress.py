@@ -74,11 +74,7 @@ class ProgressView:
         number = size_text if event["unit"] == "bytes" else str
         amount = f"{number(done)} of {number(total)}" if total else ""
         self._show(host, event["label"], done, total, amount)
-        if (
-            not self.live
-            and event["pid"] + done
-            and time.monotonic() - self.printed_at[host] > SECONDS_BETWEEN_LINES
-        ):
+        if not self.live and event["pid"] + done and time.monotonic() - self.printed_at[host] > SECONDS_BETWEEN_LINES:
             self.printed_at[host] = time.monotonic()
             err.print(line(f"{host}: {event['label']} {amount}".rstrip()))
 

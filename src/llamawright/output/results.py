@@ -52,19 +52,13 @@ def nothing(host: str, report: Report) -> None:
 
 def plan(host: str, report: Report) -> None:
     machine = report["machine"]
-    cpus = (
-        f"{machine['cpus']} CPUs ({machine['cpu'] or 'unknown model'})" if machine["cpus"] else "unknown CPUs"
-    )
+    cpus = f"{machine['cpus']} CPUs ({machine['cpu'] or 'unknown model'})" if machine["cpus"] else "unknown CPUs"
     memory = size_text(machine["memory"]) if machine["memory"] else "unknown memory"
     _heading(host, f"{machine['system'] or 'unknown system'}, {cpus}, {memory}")
-    _list(
-        "Choices", [f"{each['subject']}: {each['choice']} ({each['reason']})" for each in report["decisions"]]
-    )
+    _list("Choices", [f"{each['subject']}: {each['choice']} ({each['reason']})" for each in report["decisions"]])
     for name, service in report["services"].items():
         _list(f"Command for {name}", [shlex.join(service["argv"])])
-    _list(
-        "Steps", [f"{number}. {step}" for number, step in enumerate(report["steps"], 1)] or ["Nothing to do."]
-    )
+    _list("Steps", [f"{number}. {step}" for number, step in enumerate(report["steps"], 1)] or ["Nothing to do."])
     _notes(report)
 
 
@@ -84,9 +78,7 @@ def up(host: str, report: Report) -> None:
         _heading(host, f"{name} {'is ready to serve' if service['script'] else 'serves'} {service['model']}")
         start = service["script"] and shlex.quote(service["script"])
         _rows([("Start", start), ("URL", service["url"]), ("Key", f"in {service['key_file']}")])
-        out.print(
-            line((f"  Try it{'' if host == 'localhost' else f' on {host}'}:\n    ", "dim"), service["curl"])
-        )
+        out.print(line((f"  Try it{'' if host == 'localhost' else f' on {host}'}:\n    ", "dim"), service["curl"]))
     _notes(report)
 
 

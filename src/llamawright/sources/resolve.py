@@ -41,9 +41,7 @@ class Origin:
         else:
             is_git = not (is_url(location) and _ARCHIVE.search(urlsplit(location).path))
         if service.ref and not is_git:
-            raise BadInput(
-                f"{without_secrets(location)} is no git repository, so remove the ref {service.ref}."
-            )
+            raise BadInput(f"{without_secrets(location)} is no git repository, so remove the ref {service.ref}.")
         return cls(location, (service.ref or "HEAD") if is_git else None)
 
     def pinned(self, revision: str) -> Source:

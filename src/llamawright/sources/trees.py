@@ -39,9 +39,7 @@ def _is_clutter(folder: Path) -> bool:
 def _in_folder(root: Path) -> Iterator[Entry]:
     for parent, folders, files in os.walk(root):
         links = [name for name in folders if Path(parent, name).is_symlink()]
-        folders[:] = sorted(
-            name for name in folders if name != ".git" and not _is_clutter(Path(parent, name))
-        )
+        folders[:] = sorted(name for name in folders if name != ".git" and not _is_clutter(Path(parent, name)))
         for path in (Path(parent, name) for name in sorted(files + links)):
             status = path.lstat()
             read = partial(_link_target, path) if stat.S_ISLNK(status.st_mode) else path.read_bytes

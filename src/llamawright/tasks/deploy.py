@@ -41,9 +41,7 @@ def up(options: Options) -> int:
     if options["check"]:
         return finish(runner.run("up", check=True), results.check, options)
     outcome = _deploy(runner, "up", reboot=options["reboot"], confirmed=options["yes"])
-    risky = {
-        host: report["needs_consent"] for host, report in outcome.hosts.items() if "needs_consent" in report
-    }
+    risky = {host: report["needs_consent"] for host, report in outcome.hosts.items() if "needs_consent" in report}
     if risky and can_ask() and len(outcome.errors) == len(risky):
         listing = "".join(f"{host}: {step}\n" for host, steps in risky.items() for step in steps)
         if not agrees(f"{listing}Go ahead?"):

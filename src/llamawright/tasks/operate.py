@@ -71,9 +71,7 @@ def prune(options: Options) -> int:
     runner = runner_for(options)
     # Without an inventory, nothing says that a service is gone.
     keep_services = runner.inventory.source is None
-    outcome = runner.run(
-        "prune", check=options["check"], remove_models=options["models"], keep_services=keep_services
-    )
+    outcome = runner.run("prune", check=options["check"], remove_models=options["models"], keep_services=keep_services)
     return finish(outcome, results.removal("Would remove" if options["check"] else "Removed"), options)
 
 

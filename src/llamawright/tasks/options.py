@@ -73,9 +73,7 @@ def task(**options: Option) -> Callable[[Callable[[Options], int]], _Task]:
     def decorate(body: Callable[[Options], int]) -> _Task:
         @functools.wraps(body)
         def run(context: Context, **given: Any) -> None:
-            if status := _status_of(
-                body, context, {name: each.default for name, each in options.items()} | given
-            ):
+            if status := _status_of(body, context, {name: each.default for name, each in options.items()} | given):
                 raise Exit(code=status)
 
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD

@@ -64,9 +64,7 @@ def _installable(host: Host) -> list[tuple[CudaToolkit, Toolchain]]:
         )
         offers.append((CudaToolkit(root, number, root, gcc, []), needs))
     # Debian's toolkit pulls in Debian's driver libraries, which would break any other driver.
-    has_other_driver = (host.nvidia.loaded or host.nvidia.libraries) and "libcuda1" not in (
-        host.packages or {}
-    )
+    has_other_driver = (host.nvidia.loaded or host.nvidia.libraries) and "libcuda1" not in (host.packages or {})
     if tag == "debian13" and not (has_other_driver or host.system.is_proxmox):
         sources = repositories.components(host, "contrib", "non-free")
         needs = Toolchain(repositories=sources, run_packages=["nvidia-cuda-toolkit"], packages_disk=6 * GIB)
@@ -82,9 +80,7 @@ def _choose_toolkit(request: Request, capabilities: list[int]) -> tuple[CudaTool
     for toolkit, needs in offers:
         if (objection := _why_unfit(toolkit, capabilities, driver)) is None:
             why = (
-                "it can be installed, and suits the GPU"
-                if needs.run_packages
-                else "it is installed, and suits the GPU"
+                "it can be installed, and suits the GPU" if needs.run_packages else "it is installed, and suits the GPU"
             )
             request.decisions.append(
                 Decision("CUDA", f"{toolkit.version} in {toolkit.root}", "; ".join([why, *objections]))
@@ -92,9 +88,7 @@ def _choose_toolkit(request: Request, capabilities: list[int]) -> tuple[CudaTool
             return toolkit, needs
         objections.append(f"not {toolkit.version}, as {objection}")
     if request.toolkit:
-        problem = (
-            f"llama_toolkit: no usable CUDA in {request.toolkit} ({'; '.join(objections) or 'no bin/nvcc'})."
-        )
+        problem = f"llama_toolkit: no usable CUDA in {request.toolkit} ({'; '.join(objections) or 'no bin/nvcc'})."
     else:
         problem = f"llama_backend: {host.system.name} has no CUDA for this GPU ({'; '.join(objections)}). {_WAY_OUT}"
     root = request.toolkit or "/usr/local/cuda-12.9"
@@ -117,9 +111,7 @@ def _glibc_flags(request: Request, toolkit: CudaToolkit) -> list[str]:
     nvcc lets that pass between system headers, so no header has to be edited.
     """
     host = request.host
-    glibc = version((host.packages or {}).get("libc6")) or _SYSTEM_GLIBC.get(
-        repositories.release_tag(host), ()
-    )
+    glibc = version((host.packages or {}).get("libc6")) or _SYSTEM_GLIBC.get(repositories.release_tag(host), ())
     first_clash = (2, 41) if version(toolkit.version) < (13, 0) else (2, 42)
     if toolkit.root == "/usr" or glibc < first_clash or version(toolkit.version) >= (13, 2):
         return []
@@ -158,9 +150,7 @@ def _plan(request: Request) -> Toolchain:
         library_folders=[] if toolkit.root == "/usr" else [libraries],
         build_packages=[compiler],
         build_disk=3 * GIB,
-        trial=Trial(
-            "trial.cu", _TRIAL_CODE, argv, advice, f"CUDA {toolkit.version} does not work here. {_WAY_OUT}"
-        ),
+        trial=Trial("trial.cu", _TRIAL_CODE, argv, advice, f"CUDA {toolkit.version} does not work here. {_WAY_OUT}"),
         memory={"": 1000 * MIB},
         devices=[f"CUDA{index}" for index in range(len(request.gpus) or 1)],
         device_nodes=[node for node in request.host.device_groups if node.startswith("/dev/nvidia")],

@@ -32,9 +32,7 @@ def nvidia(host: Host, *, for_driver: bool) -> list[Repository]:
     tag = release_tag(host)
     uri = f"https://developer.download.nvidia.com/compute/cuda/repos/{tag}/x86_64/"
     priority = None if for_driver else ONLY_WHAT_IS_ASKED_FOR
-    return _unless_present(
-        host, Repository("nvidia", uri, "/", [], f"{uri}{_NVIDIA_KEYS[tag]}.pub", None, priority)
-    )
+    return _unless_present(host, Repository("nvidia", uri, "/", [], f"{uri}{_NVIDIA_KEYS[tag]}.pub", None, priority))
 
 
 def amd(host: Host) -> list[Repository]:
@@ -48,16 +46,13 @@ def _is_systems(source: AptSource) -> bool:
     if source.signed_by:
         return bool(re.search(r"/(debian|ubuntu)-archive-", source.signed_by))
     return (
-        source.file.endswith(("/sources.list", "/debian.sources", "/ubuntu.sources"))
-        or "/llamawright-" in source.file
+        source.file.endswith(("/sources.list", "/debian.sources", "/ubuntu.sources")) or "/llamawright-" in source.file
     )
 
 
 def components(host: Host, *wanted: str) -> list[Repository]:
     """More of the distribution, from the mirror and with the key that the host uses."""
-    ours = [
-        source for source in host.apt_sources if source.suite == host.system.codename and _is_systems(source)
-    ]
+    ours = [source for source in host.apt_sources if source.suite == host.system.codename and _is_systems(source)]
     if (main := next((source for source in ours if "main" in source.components), None)) is None:
         return []
     return [

@@ -32,9 +32,7 @@ def _choose_toolkit(request: Request) -> tuple[RocmToolkit, Toolchain]:
     host = request.host
     for toolkit in host.rocm_toolkits:
         if version(toolkit.version) >= OLDEST_HIP and toolkit.compiler and not toolkit.lacks:
-            request.decisions.append(
-                Decision("ROCm", f"HIP {toolkit.version} in {toolkit.root}", "it is installed")
-            )
+            request.decisions.append(Decision("ROCm", f"HIP {toolkit.version} in {toolkit.root}", "it is installed"))
             return toolkit, Toolchain()
     root, tag = f"/opt/rocm/core-{_AMD_RELEASE}", repositories.release_tag(host)
     expected = RocmToolkit(root, _AMD_RELEASE, f"{root}/lib/llvm/bin/clang++", request.architectures, [])
@@ -42,23 +40,15 @@ def _choose_toolkit(request: Request) -> tuple[RocmToolkit, Toolchain]:
         problem = f"llama_toolkit: {request.toolkit} lacks HIP 6.3 or newer, its clang, hipBLAS or rocBLAS."
         return expected, Toolchain(obstacles=[problem])
     if tag in _IN_AMDS_REPOSITORY or host.system.id is None:
-        request.decisions.append(
-            Decision("ROCm", f"{_AMD_RELEASE} from AMD", "no HIP 6.3 or newer is installed")
-        )
-        names = [
-            f"amdrocm{part}{_AMD_RELEASE}-{each}"
-            for each in request.architectures
-            for part in ("", "-core-dev")
-        ]
+        request.decisions.append(Decision("ROCm", f"{_AMD_RELEASE} from AMD", "no HIP 6.3 or newer is installed"))
+        names = [f"amdrocm{part}{_AMD_RELEASE}-{each}" for each in request.architectures for part in ("", "-core-dev")]
         sources = repositories.amd(host) if host.system.id else []
         return expected, Toolchain(repositories=sources, run_packages=names, packages_disk=8 * GIB)
     if tag == "debian12" or set(_DEBIANS_OWN) <= set(host.packages or {}):
         problem = f"llama_backend: {host.system.name} has no HIP 6.3 or newer. Use vulkan, or a newer system."
         return expected, Toolchain(obstacles=[problem])
     request.decisions.append(Decision("ROCm", "the system's packages", "AMD has none for this system"))
-    return dataclasses.replace(expected, root="/usr"), Toolchain(
-        run_packages=_DEBIANS_OWN, packages_disk=7 * GIB
-    )
+    return dataclasses.replace(expected, root="/usr"), Toolchain(run_packages=_DEBIANS_OWN, packages_disk=7 * GIB)
 
 
 def _choose_targets(request: Request, toolkit: RocmToolkit) -> tuple[list[str], dict[str, str], list[str]]:
@@ -76,9 +66,7 @@ def _choose_targets(request: Request, toolkit: RocmToolkit) -> tuple[list[str], 
         )
     override = f"{stand_in[3:-2]}.{int(stand_in[-2], 16)}.{int(stand_in[-1], 16)}"
     reason = f"rocBLAS has no kernels for {missing[0]}"
-    request.decisions.append(
-        Decision("GPU target", f"{stand_in}, with HSA_OVERRIDE_GFX_VERSION={override}", reason)
-    )
+    request.decisions.append(Decision("GPU target", f"{stand_in}, with HSA_OVERRIDE_GFX_VERSION={override}", reason))
     return [stand_in], {"HSA_OVERRIDE_GFX_VERSION": override}, []
 
 
@@ -104,9 +92,7 @@ def _plan(request: Request) -> Toolchain:
         build_env={} if is_systems else {"ROCM_PATH": toolkit.root},
         library_folders=[] if is_systems else [f"{toolkit.root}/lib"],
         build_disk=3 * GIB,
-        trial=Trial(
-            "trial.hip", _TRIAL_CODE, argv, {}, f"HIP {toolkit.version} does not work here. Use vulkan."
-        ),
+        trial=Trial("trial.hip", _TRIAL_CODE, argv, {}, f"HIP {toolkit.version} does not work here. Use vulkan."),
         memory={"": 1000 * MIB},
         devices=[f"ROCm{index}" for index in range(len(used) or 1)],
         device_nodes=["/dev/kfd", *(gpu.render_node for gpu in request.gpus if gpu.render_node)],

@@ -36,9 +36,7 @@ def _slow_paths(host: Host, gpu: Gpu) -> list[str]:
     packages = host.packages or {}
     mesa = version(packages.get("mesa-vulkan-drivers") or _MESA.get(repositories.release_tag(host)))
     kernel, firmware = version(host.kernel.release), version(packages.get("firmware-amd-graphics"))
-    first_mesa, first_kernel = next(
-        (v for family, v in _FAST_PATH.items() if name.startswith(family)), ((), ())
-    )
+    first_mesa, first_kernel = next((v for family, v in _FAST_PATH.items() if name.startswith(family)), ((), ()))
     first_firmware = next((v for family, v in _FIRST_FIRMWARE.items() if name.startswith(family)), 0)
     newer_kernel = "linux-image-amd64" if host.system.id == "debian" else "linux-generic-hwe-24.04"
     parts = [
@@ -70,7 +68,7 @@ def _plan(request: Request) -> Toolchain:
     glslc = version((host.packages or {}).get("glslc") or _GLSLC.get(repositories.release_tag(host)))
     if glslc and glslc < _GLSLC_WITH_INTEGER_DOT:
         notes.append(
-            f"glslc {_dotted(glslc)} leaves out some of the fastest shaders. Debian 13 and Ubuntu 26.04 have a newer one."
+            f"glslc {_dotted(glslc)} leaves out the fastest shaders. Debian 13 and Ubuntu 26.04 have a newer one."
         )
     env = {"VK_LOADER_DRIVERS_SELECT": ",".join(_MANIFESTS[vendor] for vendor in vendors)} if vendors else {}
     if request.software_device:  # the engine skips it unless it is picked by number

@@ -42,9 +42,7 @@ def unpack(archive: Path, folder: Path) -> None:
         for member in tar:
             content = tar.extractfile(member) if member.isfile() else None
             names = [member.name, member.linkname] if member.issym() else [member.name]
-            if any("/" in name or name in {"", ".", ".."} for name in names) or not (
-                content or member.issym()
-            ):
+            if any("/" in name or name in {"", ".", ".."} for name in names) or not (content or member.issym()):
                 raise Failure(f"{archive} holds {member.name!r}, which is no plain file of a build.")
             path = folder / member.name
             if content is None:

@@ -8,9 +8,7 @@ from ..layout import COMMAND_FOLDER, Layout
 
 def commands_on_path() -> dict[str, str]:
     """Every file with a name like ours, and where it leads."""
-    return {
-        str(path): os.readlink(path) if path.is_symlink() else "" for path in COMMAND_FOLDER.glob("*llama-*")
-    }
+    return {str(path): os.readlink(path) if path.is_symlink() else "" for path in COMMAND_FOLDER.glob("*llama-*")}
 
 
 def our_commands(layout: Layout) -> dict[Path, Path]:

@@ -63,9 +63,7 @@ class _Compilation:
     def failure(self, advice: str = "") -> Failure:
         lines = "".join(f"\n  | {line}" for line in lines_that_matter(self.log_path))
         if "No space left" in lines:
-            return BadInput(
-                "llama_prefix: the disk filled up during the build. Free some space, and run this again."
-            )
+            return BadInput("llama_prefix: the disk filled up during the build. Free some space, and run this again.")
         ending = f"{advice} The whole log is in {self.log_path}.".strip()
         return Failure(f"{self.recipe.engine} did not build.{lines}\n{ending}")
 

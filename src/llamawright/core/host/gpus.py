@@ -61,15 +61,11 @@ def _ask_nvidia_smi() -> dict[str, str]:
 
 def parse_nvidia_smi(rows: str) -> dict[str, str]:
     found = re.findall(r"(\w{4}:\w\w:\w\w\.\w), ([0-9]+)\.([0-9])", rows)
-    return {
-        bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found
-    }
+    return {bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found}
 
 
 def read_nvidia_driver(root: Root) -> NvidiaDriver:
-    loaded = re.search(
-        rf"NVRM version:.*?\s{_NVIDIA_VERSION}\s", root.text("/proc/driver/nvidia/version") + " "
-    )
+    loaded = re.search(rf"NVRM version:.*?\s{_NVIDIA_VERSION}\s", root.text("/proc/driver/nvidia/version") + " ")
     patterns = ["/usr/lib/*-linux-gnu/libcuda.so.*", "/usr/lib/*-linux-gnu/nvidia/*/libcuda.so.*"]
     names = " ".join(path.name for pattern in patterns for path in root.glob(pattern))
     libraries = re.findall(rf"so\.{_NVIDIA_VERSION}", names)

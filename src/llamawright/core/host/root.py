@@ -42,9 +42,7 @@ class Root:
         return glob.escape(str(path))
 
     def glob(self, pattern: str) -> list[PurePosixPath]:
-        return sorted(
-            PurePosixPath("/", name) for name in glob.glob(pattern.lstrip("/"), root_dir=self.folder)
-        )
+        return sorted(PurePosixPath("/", name) for name in glob.glob(pattern.lstrip("/"), root_dir=self.folder))
 
     def number(self, path: str | PurePath) -> int | None:
         text = self.text(path)

@@ -20,9 +20,7 @@ def _defined(header: str, name: str) -> int | None:
 
 
 def read_cuda_toolkits(root: Root, named: str | None) -> list[CudaToolkit]:
-    found = (
-        _cuda_at(root, folder) for folder in _roots(root, named, "/usr/local/cuda*", "/opt/cuda*", "/usr")
-    )
+    found = (_cuda_at(root, folder) for folder in _roots(root, named, "/usr/local/cuda*", "/opt/cuda*", "/usr"))
     return sorted(filter(None, found), key=lambda toolkit: version(toolkit.version), reverse=True)
 
 
@@ -36,20 +34,14 @@ def _cuda_at(root: Root, folder: PurePosixPath) -> CudaToolkit | None:
                 version=f"{number // 1000}.{number % 1000 // 10}",
                 files=str(base),
                 newest_gcc=int(newest_gcc[1]) if newest_gcc else None,
-                lacks=[
-                    name for name in ("cublas_v2.h", "nvml.h") if not root.exists(base / "include" / name)
-                ],
+                lacks=[name for name in ("cublas_v2.h", "nvml.h") if not root.exists(base / "include" / name)],
             )
     return None
 
 
 def read_rocm_toolkits(root: Root, named: str | None) -> list[RocmToolkit]:
-    found = (
-        _rocm_at(root, folder) for folder in _roots(root, named, "/opt/rocm*", "/opt/rocm/core-*", "/usr")
-    )
-    return sorted(
-        filter(None, found), key=lambda toolkit: (version(toolkit.version), toolkit.root), reverse=True
-    )
+    found = (_rocm_at(root, folder) for folder in _roots(root, named, "/opt/rocm*", "/opt/rocm/core-*", "/usr"))
+    return sorted(filter(None, found), key=lambda toolkit: (version(toolkit.version), toolkit.root), reverse=True)
 
 
 def _rocm_at(root: Root, folder: PurePosixPath) -> RocmToolkit | None:

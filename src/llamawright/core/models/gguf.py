@@ -107,9 +107,7 @@ def _read_header(reader: _Reader, size: int) -> Header:
     data_size = max([reader.tensor_end() for _ in range(tensors)], default=0)
     padding = -reader.position % numbers.get("general.alignment", 32) if tensors else 0
     if (whole := reader.position + padding + data_size) > size:
-        raise BadInput(
-            f"is truncated: it has {size:,} of {whole:,} bytes ({size_text(whole)}). Get the file again."
-        )
+        raise BadInput(f"is truncated: it has {size:,} of {whole:,} bytes ({size_text(whole)}). Get the file again.")
     return Header(
         trained_context=numbers.get(f"{metadata.get('general.architecture')}.context_length"),
         parts=numbers.get("split.count", 1),

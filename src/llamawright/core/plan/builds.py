@@ -73,8 +73,7 @@ def plan_build(
     )
     build_id = digest(recipe)
     memory = {
-        key: max(engine.memory.get(key, 0), toolchain.memory.get(key, 0))
-        for key in engine.memory | toolchain.memory
+        key: max(engine.memory.get(key, 0), toolchain.memory.get(key, 0)) for key in engine.memory | toolchain.memory
     }
     return PlannedBuild(
         id=build_id,
@@ -97,9 +96,7 @@ def option_name(argument: str) -> str:
 def _overridden(ours: list[str], users: list[str]) -> list[str]:
     """The user's -DNAME replaces ours, and their -UNAME drops it."""
     replaced = set(map(option_name, users))
-    return [arg for arg in ours if option_name(arg) not in replaced] + [
-        arg for arg in users if arg[:2] == "-D"
-    ]
+    return [arg for arg in ours if option_name(arg) not in replaced] + [arg for arg in users if arg[:2] == "-D"]
 
 
 def _cpu_args(cpu: Cpu, engine: Engine, decisions: list[Decision]) -> list[str]:

@@ -14,12 +14,8 @@ def plan_links(host: Host, builds: list[PlannedBuild]) -> tuple[dict[str, str], 
     for build in builds:
         for program in build.recipe.programs:
             name = f"{ENGINES[build.recipe.engine].command_prefix}{program}-{build.recipe.backend}"
-            wanted.setdefault(
-                str(COMMAND_FOLDER / name), str(Layout(host.prefix.path).builds / build.id / program)
-            )
+            wanted.setdefault(str(COMMAND_FOLDER / name), str(Layout(host.prefix.path).builds / build.id / program))
     present, ours = host.managed.commands, Layout(host.prefix.path).builds
     taken = [link for link in wanted if link in present and not Path(present[link]).is_relative_to(ours)]
-    links = {
-        link: target for link, target in wanted.items() if link not in taken and present.get(link) != target
-    }
+    links = {link: target for link, target in wanted.items() if link not in taken and present.get(link) != target}
     return links, [f"{link} is another program's, and stays. Ours is {wanted[link]}." for link in taken]

@@ -24,9 +24,7 @@ _OR_CPU = "or set llama_backend: cpu."
 def plan_driver(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
     """`graphics` asks for NVIDIA's Vulkan driver as well."""
     if held := next((gpu for gpu in gpus if gpu.driver == "vfio-pci"), None):
-        problem = (
-            f"{held.label} is held by vfio-pci, for a virtual machine. Take it out of passthrough, {_OR_CPU}"
-        )
+        problem = f"{held.label} is held by vfio-pci, for a virtual machine. Take it out of passthrough, {_OR_CPU}"
         return Driver(obstacles=[problem])
     if host.kernel.container:
         return Driver(obstacles=[lack for gpu in gpus if (lack := _lacking_in_container(host, gpu))][:1])
@@ -54,11 +52,7 @@ def _lacking_in_container(host: Host, gpu: Gpu) -> str | None:
 def _in_kernel(host: Host, gpu: Gpu) -> Driver:
     intel = "firmware-misc-nonfree" if host.system.version == "12" else "firmware-intel-graphics"
     package = (
-        "linux-firmware"
-        if host.system.id == "ubuntu"
-        else "firmware-amd-graphics"
-        if gpu.vendor == "amd"
-        else intel
+        "linux-firmware" if host.system.id == "ubuntu" else "firmware-amd-graphics" if gpu.vendor == "amd" else intel
     )
     reason = f"{gpu.label} has no driver; if a reboot does not bring one, see `dmesg` and try a newer kernel"
     if host.system.is_proxmox or package in (host.packages or {}):  # Proxmox brings its own firmware
@@ -82,9 +76,7 @@ def _nvidia(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
     if libraries and kernel.release in kernel.with_nvidia:
         return driver
     if libraries and kernel.next_release in kernel.with_nvidia:
-        return dataclasses.replace(
-            driver, load=False, reboot=f"only Linux {kernel.next_release} has NVIDIA's module"
-        )
+        return dataclasses.replace(driver, load=False, reboot=f"only Linux {kernel.next_release} has NVIDIA's module")
     if libraries and host.nvidia.has_module_source:
         problem = (
             f"NVIDIA's driver {libraries} has no module for Linux {kernel.release}. Install "
@@ -126,15 +118,12 @@ def _install_nvidia(host: Host, gpus: list[Gpu], driver: Driver, *, graphics: bo
         packages = ["nvidia-driver-cuda", f"nvidia-kernel{'' if is_old else '-open'}-dkms"]
         return dataclasses.replace(
             driver,
-            repositories=repositories.nvidia(host, for_driver=True)
-            + repositories.components(host, "contrib"),
+            repositories=repositories.nvidia(host, for_driver=True) + repositories.components(host, "contrib"),
             first_packages=headers + ["nvidia-driver-pinning-580"] * (tag == "debian12"),
             packages=packages + ["nvidia-vulkan-icd"] * graphics,
         )
     if tag == "debian13" and host.system.is_proxmox:  # Debian's 550 does not build for its kernel
-        return dataclasses.replace(
-            driver, first_packages=headers, packages=["dkms", "xz-utils"], installer=_INSTALLER
-        )
+        return dataclasses.replace(driver, first_packages=headers, packages=["dkms", "xz-utils"], installer=_INSTALLER)
     if tag == "debian13":
         return dataclasses.replace(
             driver,
@@ -142,9 +131,7 @@ def _install_nvidia(host: Host, gpus: list[Gpu], driver: Driver, *, graphics: bo
             first_packages=headers,
             packages=["nvidia-kernel-dkms", "nvidia-smi", "libcuda1", *["nvidia-vulkan-icd"] * graphics],
         )
-    return Driver(
-        obstacles=[f"llamawright cannot install NVIDIA's driver on {host.system.name}. Install it first."]
-    )
+    return Driver(obstacles=[f"llamawright cannot install NVIDIA's driver on {host.system.name}. Install it first."])
 
 
 def why_not_reboot(host: Host, *, needs_nvidia: bool) -> str | None:

@@ -31,9 +31,7 @@ def _choose_backend(host: Host, settings: Settings, service: Service) -> tuple[B
     if settings.vulkan_device:
         return BACKENDS["vulkan"], "llama_vulkan_device is set"
     if settings.gpu_archs:
-        return BACKENDS[
-            "cuda" if settings.gpu_archs[0].startswith("sm_") else "rocm"
-        ], "llama_gpu_archs is set"
+        return BACKENDS["cuda" if settings.gpu_archs[0].startswith("sm_") else "rocm"], "llama_gpu_archs is set"
     if nvidia := [gpu for gpu in gpus if gpu.vendor == "nvidia"]:
         return BACKENDS["cuda"], f"found {', '.join(gpu.label for gpu in nvidia)}"
     found = ", ".join(gpu.label for gpu in cards_first(gpus or host.gpus))

@@ -10,9 +10,7 @@ _TO_BUILD = ["g++", "cmake", "ninja-build", "libssl-dev"]
 _TO_RUN = ["libgomp1"]
 
 
-def missing_packages(
-    host: Host, settings: Settings, builds: list[tuple[PlannedBuild, Hardware]]
-) -> list[str]:
+def missing_packages(host: Host, settings: Settings, builds: list[tuple[PlannedBuild, Hardware]]) -> list[str]:
     required: set[str] = set()
     helpful: set[str] = set()
     for build, hardware in builds:

@@ -15,13 +15,9 @@ from .system_files import system_files
 from .types import Plan, PlannedBuild, PlannedModel, PlannedService, Render, Resolved, Work
 
 
-def plan_host(
-    host: Host, settings: Settings, resolved: Resolved, render: Render, *, build_only: bool
-) -> Plan:
+def plan_host(host: Host, settings: Settings, resolved: Resolved, render: Render, *, build_only: bool) -> Plan:
     decisions: list[Decision] = []
-    hardware = {
-        service.name: plan_hardware(host, settings, service, decisions) for service in settings.services
-    }
+    hardware = {service.name: plan_hardware(host, settings, service, decisions) for service in settings.services}
     builds = _plan_builds(host, settings, hardware, resolved, decisions)
     services: dict[str, PlannedService] = {}
     for service in [] if build_only else settings.services:
@@ -77,9 +73,7 @@ def _plan_builds(
     builds = {}
     for service in settings.services:
         pairs = [cache_pair(other) for other in settings.services if kinds[other.name] == kinds[service.name]]
-        builds[service.name] = plan_build(
-            host, settings, service, hardware[service.name], pairs, resolved, decisions
-        )
+        builds[service.name] = plan_build(host, settings, service, hardware[service.name], pairs, resolved, decisions)
     return builds
 
 
@@ -89,9 +83,7 @@ def _plan_driver(host: Host, hardware: list[Hardware]) -> Driver:
 
 
 def _unknown_model(host: Host, name: str) -> Model:
-    return Model(
-        "", without_secrets(name), "hub", f"{host.models_folder.path}/UNKNOWN", [ModelFile("model.gguf", 0)]
-    )
+    return Model("", without_secrets(name), "hub", f"{host.models_folder.path}/UNKNOWN", [ModelFile("model.gguf", 0)])
 
 
 def _missing_models(host: Host, services: dict[str, PlannedService]) -> list[PlannedModel]:
@@ -116,10 +108,7 @@ def _find_work(
     releases, installed = [service.release for service in services.values()], host.packages or {}
     users = [release.user for release in releases if release.user and release.user not in host.users]
     models, needed = _missing_models(host, services), packages.missing_packages(host, settings, builds)
-    rounds = [
-        [name for name in names if name not in installed]
-        for names in (driver.first_packages, driver.packages)
-    ]
+    rounds = [[name for name in names if name not in installed] for names in (driver.first_packages, driver.packages)]
     repositories = [
         *driver.repositories,
         *(each for _, hardware in builds for each in hardware.toolchain.repositories),

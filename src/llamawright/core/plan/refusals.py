@@ -45,25 +45,15 @@ def check_host(host: Host, settings: Settings) -> None:
 def check_place(host: Host, service: Service) -> None:
     """The service's unit, address and port must be free, or its own."""
     deployed = host.managed.services.get(service.name)
-    if (
-        deployed
-        and deployed.pid
-        and deployed.current
-        and not deployed.current.user
-        and service.runtime != "none"
-    ):
-        raise BadInput(
-            f"llama_runtime: you started {service.name} yourself. End process {deployed.pid} first."
-        )
+    if deployed and deployed.pid and deployed.current and not deployed.current.user and service.runtime != "none":
+        raise BadInput(f"llama_runtime: you started {service.name} yourself. End process {deployed.pid} first.")
     if service.runtime == "systemd" and unit_name(service.name) in host.managed.foreign_units:
         raise BadInput(
             f"llama_prefix: {unit_name(service.name)} exists, but not from {host.prefix.path}. "
             "Uninstall it with the prefix that it came from, or give this service another name."
         )
     if host.addresses is not None and service.listen not in host.addresses:
-        raise BadInput(
-            f"{service.setting('listen')}: this host has no address {service.listen}. See `ip addr`."
-        )
+        raise BadInput(f"{service.setting('listen')}: this host has no address {service.listen}. See `ip addr`.")
     for listener in host.listeners:
         overlaps = listener.address == service.listen or ipaddress.ip_address(listener.address).is_unspecified
         if listener.port == service.port and overlaps and listener.service != service.name:
@@ -71,8 +61,7 @@ def check_place(host: Host, service: Service) -> None:
             if listener.service:
                 holder, fix = f"the service {listener.service}", "`stop` or `prune` that first"
             raise BadInput(
-                f"{service.setting('port')}: port {service.port} is in use by {holder}. "
-                f"{fix}, or choose another port."
+                f"{service.setting('port')}: port {service.port} is in use by {holder}. {fix}, or choose another port."
             )
 
 

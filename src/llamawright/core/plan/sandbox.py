@@ -22,9 +22,7 @@ class Sandbox:
     groups: list[int]  # that own the GPU's device nodes
 
 
-def plan_sandbox(
-    host: Host, service: Service, installed: list[Path], model: Model, toolchain: Toolchain
-) -> Sandbox:
+def plan_sandbox(host: Host, service: Service, installed: list[Path], model: Model, toolchain: Toolchain) -> Sandbox:
     closed_at = {str(path): host.prefix.closed_at for path in installed}
     closed_at |= dict.fromkeys(toolchain.library_folders)
     if (own := host.own_models.get(service.model)) is None:

@@ -55,9 +55,7 @@ def check_service(service: Service) -> None:
             )
         for setting, flags in _OURS.items():
             if flag in flags and (setting != "kv_cache" or service.kv_cache):
-                raise BadInput(
-                    f"{service.setting('extra_args')}: remove {flag}, and set `{setting}` instead."
-                )
+                raise BadInput(f"{service.setting('extra_args')}: remove {flag}, and set `{setting}` instead.")
 
 
 def cache_pair(service: Service) -> CachePair:

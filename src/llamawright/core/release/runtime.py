@@ -90,8 +90,6 @@ class Runtime(ABC):
         except Failure as error:
             lines = [line[:300] for line in log() if line.strip()]
             # ik_llama follows an error with hundreds of lines of usage.
-            errors = [
-                line for line in lines[:-LINES_AFTER_FAILURE] if re.search(r"\berror\b", line, re.IGNORECASE)
-            ]
+            errors = [line for line in lines[:-LINES_AFTER_FAILURE] if re.search(r"\berror\b", line, re.IGNORECASE)]
             shown = "".join(f"\n  | {line}" for line in errors[:3] + lines[-LINES_AFTER_FAILURE:])
             raise Failure(f"{error}.{shown}") from error

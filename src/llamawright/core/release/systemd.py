@@ -35,9 +35,7 @@ class Systemd(Runtime):
         if not answer:
             raise PermissionError("only root can ask systemd on a host without D-Bus")
         shown = dict(line.split("=", 1) for line in answer.splitlines())
-        state = {"inactive": "stopped", "deactivating": "stopped", "failed": "failed"}.get(
-            shown["ActiveState"]
-        )
+        state = {"inactive": "stopped", "deactivating": "stopped", "failed": "failed"}.get(shown["ActiveState"])
         return Running(
             state="failed" if shown["SubState"].startswith("auto-restart") else state or "running",
             launcher=text_or_none(self.unit_file),
