@@ -11,16 +11,8 @@ from llamawright.core.errors import Failure
 from llamawright.sources.trees import pack
 
 # A source package that vendors llama.cpp at the commit which `up` takes from upstream git by default
-_LLAMA_CPP = (
-    "llama-cpp-python",
-    "0.3.38",
-    "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
-)
-_IK_LLAMA = (
-    "ik-llama-cpp-python",
-    "0.1.5",
-    "33c67eb99e4dcab5e611050433243815709b8b3067753f9ce18375013cf002ad",
-)
+_LLAMA_CPP = ("llama-cpp-python", "0.3.38", "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f")
+_IK_LLAMA = ("ik-llama-cpp-python", "0.1.5", "33c67eb99e4dcab5e611050433243815709b8b3067753f9ce18375013cf002ad")
 
 # The package leaves out this script, which only fills in the version.
 _IK_BUILD_INFO = """\

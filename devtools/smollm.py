@@ -69,10 +69,7 @@ def _tensors(safetensors: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
         if name != "__metadata__":
             first, last = (start + offset for offset in entry["data_offsets"])
             # bfloat16 is the upper half of a float32.
-            yield (
-                name,
-                (content[first:last].view("<u2").astype("<u4") << 16).view("<f4").reshape(entry["shape"]),
-            )
+            yield (name, (content[first:last].view("<u2").astype("<u4") << 16).view("<f4").reshape(entry["shape"]))
 
 
 def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], safetensors: Path) -> None:

@@ -39,10 +39,7 @@ def _cuda() -> Case:
     toolkit = kit.cuda_toolkit()
     options = [
         *("-DGGML_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=86", "-DGGML_CUDA_FA_ALL_QUANTS=ON"),
-        *(
-            f"-DCMAKE_CUDA_COMPILER={toolkit}/bin/nvcc",
-            f"-DCUDAToolkit_ROOT={next(toolkit.glob('targets/*'))}",
-        ),
+        *(f"-DCMAKE_CUDA_COMPILER={toolkit}/bin/nvcc", f"-DCUDAToolkit_ROOT={next(toolkit.glob('targets/*'))}"),
         "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined",
     ]
     settings: dict[str, object] = {"backend": "cuda", "gpu_archs": "sm_86", "toolkit": str(toolkit)}
@@ -67,12 +64,7 @@ def _upstream(case: Case, folder: Path) -> Cost:
 
 def _ours(case: Case, folder: Path) -> Cost:
     """The whole command. Any earlier build is taken away, but not the compiler cache."""
-    settings = {
-        "runtime": "none",
-        "prefix": str(folder / "ours"),
-        "source": str(case.source()),
-        **case.settings,
-    }
+    settings = {"runtime": "none", "prefix": str(folder / "ours"), "source": str(case.source()), **case.settings}
     host = {"ansible_connection": "local", **{f"llama_{name}": value for name, value in settings.items()}}
     write_literal_yaml(folder / "hosts.yml", {"all": {"hosts": {"localhost": host}}})
     for path in (Layout(folder / "ours").builds, folder / "cache/llamawright/builds-1"):
@@ -130,10 +122,7 @@ def report(results: dict[str, Any], *, as_json: bool) -> None:
         for label in ("upstream", "cold", "warm"):
             cost = Cost(**result[label])
             table.add_row(
-                f"{name} {label}",
-                f"{cost.cpu_seconds:.0f}",
-                f"{cost.wall_seconds:.0f}",
-                size_text(cost.peak_memory),
+                f"{name} {label}", f"{cost.cpu_seconds:.0f}", f"{cost.wall_seconds:.0f}", size_text(cost.peak_memory)
             )
         for server, kinds in result.get("tokens_per_second", {}).items():
             for kind, rounds in kinds.items():

@@ -45,13 +45,7 @@ def _start(program: Path, model: Path, running: contextlib.ExitStack) -> str:
 
 
 def _complete(url: str, prompt: list[int]) -> dict[str, float]:
-    body = {
-        "prompt": prompt,
-        "n_predict": GENERATED_TOKENS,
-        "ignore_eos": True,
-        "cache_prompt": False,
-        "seed": 1,
-    }
+    body = {"prompt": prompt, "n_predict": GENERATED_TOKENS, "ignore_eos": True, "cache_prompt": False, "seed": 1}
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(f"{url}/completion", json.dumps(body).encode()) as response:
         return dict(json.load(response)["timings"])

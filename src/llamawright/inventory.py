@@ -50,8 +50,7 @@ class _LiteralDumper(yaml.SafeDumper):
 
 
 _LiteralDumper.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar("!unsafe" if "{" in text else "tag:yaml.org,2002:str", text, '"'),
+    str, lambda dumper, text: dumper.represent_scalar("!unsafe" if "{" in text else "tag:yaml.org,2002:str", text, '"')
 )
 
 
@@ -92,11 +91,7 @@ def write_inventory(path: Path, flags: dict[str, str]) -> None:
         raise BadInput(f"Ansible would not read {path} as YAML. End its name with .yml.")
     chosen = _with_remembered(flags)
     read_settings({f"llama_{name}": value for name, value in chosen.items() if name != "model"})
-    values = {
-        "host_settings": HOST_SETTINGS,
-        "service_settings": SERVICE_SETTINGS,
-        "service": DEFAULT_SERVICE,
-    }
+    values = {"host_settings": HOST_SETTINGS, "service_settings": SERVICE_SETTINGS, "service": DEFAULT_SERVICE}
     path.parent.mkdir(parents=True, exist_ok=True)
     records.write_file(path, render("inventory.yml.j2", {**values, "chosen": chosen}), 0o600)
 

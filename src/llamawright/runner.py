@@ -187,9 +187,4 @@ def _environment(scratch: Path) -> dict[str, str]:
         "SSH_ASKPASS_REQUIRE": "force",
     }
     # Ansible refuses to start in any other encoding, and minimal hosts and cron jobs set none.
-    return {
-        **defaults,
-        **os.environ,
-        **required,
-        "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
-    }
+    return {**defaults, **os.environ, **required, "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"}

@@ -104,17 +104,9 @@ def test_an_unsupported_system_is_refused(lw, tmp_path, model):
 
 
 def test_one_unreachable_host_stops_up_before_any_change(lw, tmp_path, model):
-    here = {
-        **THIS_MACHINE,
-        "llama_backend": "cpu",
-        "llama_runtime": "none",
-        "llama_prefix": str(tmp_path / "prefix"),
-    }
+    here = {**THIS_MACHINE, "llama_backend": "cpu", "llama_runtime": "none", "llama_prefix": str(tmp_path / "prefix")}
     gone = {"ansible_host": "127.0.0.1", "ansible_port": bind("127.0.0.1", 0)}
-    variables = {
-        "llama_allow_untested_os": True,
-        "llama_services": {"chat": {"model": str(model), "port": 18081}},
-    }
+    variables = {"llama_allow_untested_os": True, "llama_services": {"chat": {"model": str(model), "port": 18081}}}
     variables["llama_source"] = str(write_files(tmp_path / "toy", {"CMakeLists.txt": "", "ggml/CMakeLists.txt": ""}))
     lw.inventory = tmp_path / "hosts.json"
     lw.inventory.write_text(json.dumps({"all": {"hosts": {"here": here, "gone": gone}, "vars": variables}}))

@@ -60,11 +60,7 @@ def from_git(clone, tmp_path_factory):
 def test_an_installed_command_runs_up(guest, engine_git, shared_cache, tmp_path, request, install, port):
     lw = Command(tmp_path, shared_cache, [request.getfixturevalue(install) / "llamawright"])
     lw.configure(
-        {
-            **guest.variables(),
-            **engine_git,
-            "llama_services": {install: {"model": kit.smollm(), "port": port}},
-        }
+        {**guest.variables(), **engine_git, "llama_services": {install: {"model": kit.smollm(), "port": port}}}
     )
     assert "Paris" in lw("up", "--json").host["services"][install]["answer"]["text"]
 

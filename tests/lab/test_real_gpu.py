@@ -15,11 +15,7 @@ NO_GPU = dict.fromkeys(["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"], "-1") | 
 
 
 def test_the_gpu_does_the_work_and_the_server_refuses_to_start_without_it(lw):
-    variables = {
-        "llama_runtime": "none",
-        "llama_prefix": kit.folder() / "gpu",
-        "llama_source": kit.llama_cpp_source(),
-    }
+    variables = {"llama_runtime": "none", "llama_prefix": kit.folder() / "gpu", "llama_source": kit.llama_cpp_source()}
     services = {"chat": {"model": kit.smollm(), "port": bind("127.0.0.1", 0)}}
     lw.configure({**THIS_MACHINE, **variables, "llama_allow_untested_os": True, "llama_services": services})
     plan = lw("plan", "--json").host

@@ -128,19 +128,9 @@ def test_check_shows_the_diff_and_changes_nothing(box):
 @pytest.mark.parametrize(
     ("chat", "variables", "prepare", "words"),
     [
-        (
-            {"port": 2222},
-            {},
-            "systemd-run -q --socket-property=ListenStream=2222 true",
-            ["chat.port", "in use"],
-        ),
+        ({"port": 2222}, {}, "systemd-run -q --socket-property=ListenStream=2222 true", ["chat.port", "in use"]),
         ({"listen": "192.168.77.1"}, {}, "true", ["chat.listen", "no address"]),
-        (
-            {},
-            {"llama_models_dir": "/mnt/m"},
-            "mount -t tmpfs -o size=50m t /mnt",
-            ["llama_models_dir", "50 MiB free"],
-        ),
+        ({}, {"llama_models_dir": "/mnt/m"}, "mount -t tmpfs -o size=50m t /mnt", ["llama_models_dir", "50 MiB free"]),
         ({}, {"llama_prefix": "/srv"}, "mkdir /srv/logs", ["llama_prefix", "/srv/logs"]),
         ({}, {"llama_prefix": "/srv/other"}, "true", ["llama_prefix", UNIT]),
         ({"model": "/srv/page.gguf"}, {}, "echo '<html>' > /srv/page.gguf", ["chat.model", "web page"]),
@@ -188,16 +178,7 @@ def test_any_text_reaches_the_server_unchanged_and_rollback_goes_back(box):
     text = "100% $HOME ${USER} %n \"a\" 'b' \\n\n; {{ 1 + 1 }} é\t`id`\\"
     box.configure(extra_args=["--tags", text, "--tags", ";"], kv_cache="Q8_0/q8_0")
     box.lw("up")
-    assert box.argv()[-8:] == [
-        "--cache-type-k",
-        "q8_0",
-        "--cache-type-v",
-        "q8_0",
-        "--tags",
-        text,
-        "--tags",
-        ";",
-    ]
+    assert box.argv()[-8:] == ["--cache-type-k", "q8_0", "--cache-type-v", "q8_0", "--tags", text, "--tags", ";"]
     box.lw("rollback")
     assert box.argv() == old
     assert "its settings changed" in box.lw("status").out

@@ -44,11 +44,7 @@ class Hub:
                 "rfilename": name,
                 "size": len(content),
                 "blobId": hashlib.sha1(name.encode()).hexdigest(),
-                "lfs": {
-                    "sha256": hashlib.sha256(content).hexdigest(),
-                    "size": len(content),
-                    "pointerSize": 134,
-                },
+                "lfs": {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 134},
             }
             for name, content in files.items()
         ]

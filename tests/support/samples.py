@@ -62,11 +62,7 @@ def toy_engine(folder, main='#include <cstdio>\nint main() { std::puts("version:
 
 
 def git(folder, *arguments):
-    who = {
-        "GIT_AUTHOR_DATE": "2026-01-01T00:00Z",
-        "GIT_COMMITTER_DATE": "2026-01-01T00:00Z",
-        "HOME": str(folder),
-    }
+    who = {"GIT_AUTHOR_DATE": "2026-01-01T00:00Z", "GIT_COMMITTER_DATE": "2026-01-01T00:00Z", "HOME": str(folder)}
     argv = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid", *arguments]
     return subprocess.run(
         argv, env={"PATH": "/usr/bin:/bin", **who}, check=True, capture_output=True, text=True

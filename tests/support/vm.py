@@ -32,12 +32,7 @@ class VirtualMachine(Machine):
             [
                 *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2", "-m", "3G"),
                 *("-nodefaults", "-display", "none", "-device", "virtio-rng-pci", "-append", arguments),
-                *(
-                    "-kernel",
-                    next(root.glob("boot/vmlinuz-*")),
-                    "-initrd",
-                    next(root.glob("boot/initrd.img-*")),
-                ),
+                *("-kernel", next(root.glob("boot/vmlinuz-*")), "-initrd", next(root.glob("boot/initrd.img-*"))),
                 *("-drive", f"file={_disk(root)},format=raw,if=virtio,snapshot=on"),
                 *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
             ]

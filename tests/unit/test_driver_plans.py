@@ -28,11 +28,7 @@ def kernel(release, *, nvidia, initramfs=True):
 @pytest.mark.parametrize(
     ("files", "first", "then"),
     [
-        (
-            system(UBUNTU, "6.8.0-31-generic") | PASCAL,
-            "linux-headers-6.8.0-31-generic",
-            "nvidia-headless-580",
-        ),
+        (system(UBUNTU, "6.8.0-31-generic") | PASCAL, "linux-headers-6.8.0-31-generic", "nvidia-headless-580"),
         (
             system(("ubuntu", "26.04"), "7.0.0-9-generic") | AMPERE,
             "linux-headers-7.0.0-9-generic",
@@ -86,10 +82,7 @@ def test_a_due_reboot_is_named(plan, files, reason):
         (AMPERE | SECURE_BOOT, "Secure Boot"),
         (gpu("10de:2504", driver="vfio-pci"), "vfio-pci"),
         (PROXMOX | ENTERPRISE, "pve.list need(s) a Proxmox subscription"),
-        (
-            AMPERE | nvidia_driver(None, "580.196.07") | {"usr/src/nvidia-580/dkms.conf": ""},
-            "dkms autoinstall",
-        ),
+        (AMPERE | nvidia_driver(None, "580.196.07") | {"usr/src/nvidia-580/dkms.conf": ""}, "dkms autoinstall"),
         (gpu("1002:15bf", driver="amdgpu") | {"run/systemd/container": "lxc"}, "Pass in /dev/dri/renderD129"),
         (PROXMOX | PASCAL | nvidia_driver("580.196.07"), "Ubuntu 24.04 or Debian 12 guest"),
     ],

@@ -41,10 +41,7 @@ def test_an_old_desktop_gets_cuda_12_although_its_driver_offers_13(plan):
 
 def test_a_gaming_laptop_runs_ik_llama_on_its_card(plan):
     planned = plan(sysroots.GAMING_LAPTOP, llama_engine="ik_llama", chat={"kv_cache": "q8_0/q4_0"})
-    assert options(planned).items() >= {
-        ("CMAKE_CUDA_ARCHITECTURES", "75-real"),
-        ("GGML_CUDA_FA_ALL_QUANTS", "ON"),
-    }
+    assert options(planned).items() >= {("CMAKE_CUDA_ARCHITECTURES", "75-real"), ("GGML_CUDA_FA_ALL_QUANTS", "ON")}
     assert "--threads 6 --jinja --n-gpu-layers 999 --fit" in command(planned)
     assert "--override-tensor none=CUDA0 --version" in planned.services["chat"].release.launcher
     by_hand = plan(sysroots.GAMING_LAPTOP, llama_engine="ik_llama", chat={"extra_args": ["-cmoe"]})
@@ -102,12 +99,7 @@ def test_rocm_matches_its_target_and_override_to_rocblas(plan, toolkit, target, 
     [
         (gpu("10de:1380"), "cuda", "50-real", "CUDA0"),
         (gpu("10de:2b85"), "cuda", "120-real", "CUDA0"),
-        (
-            gpu("10de:1b38", pci_class="0x030200") | gpu("10de:2684", 2),
-            "cuda",
-            "61-real;89-real",
-            "CUDA0,CUDA1",
-        ),
+        (gpu("10de:1b38", pci_class="0x030200") | gpu("10de:2684", 2), "cuda", "61-real;89-real", "CUDA0,CUDA1"),
         (gpu("1002:164e") | gpu("10de:2204", 2), "cuda", "86-real", "CUDA0"),
         (gpu("10de:2204", driver="vfio-pci") | gpu("1002:15bf", 2), "vulkan", None, "Vulkan0"),
         (gpu("1002:1586", pci_class="0x038000"), "vulkan", None, "Vulkan0"),
@@ -120,10 +112,7 @@ def test_rocm_matches_its_target_and_override_to_rocblas(plan, toolkit, target, 
 def test_auto_from_pci_ids_alone(plan, gpus, backend, targets, devices):
     planned = plan(system(UBUNTU) | gpus)
     argv = planned.services["chat"].argv
-    assert (planned.builds[0].recipe.backend, options(planned).get("CMAKE_CUDA_ARCHITECTURES")) == (
-        backend,
-        targets,
-    )
+    assert (planned.builds[0].recipe.backend, options(planned).get("CMAKE_CUDA_ARCHITECTURES")) == (backend, targets)
     assert (argv[argv.index("--device") + 1] if "--device" in argv else None) == devices
 
 
@@ -159,6 +148,12 @@ def test_the_toolkit_suits_the_gpu_the_driver_and_the_system(plan, files, nvcc, 
     )
 
 
+@pytest.mark.parametrize("backend", ["cuda", "rocm", "vulkan"])
+def test_an_empty_sysroot_is_no_reason_to_refuse(plan, backend):
+    planned = plan({}, llama_backend=backend)
+    assert (planned.builds[0].recipe.backend, planned.obstacles) == (backend, [])
+
+
 def test_services_share_one_build_with_their_cache_types(plan, model):
     services = {
         name: {"model": str(model), "port": port, "kv_cache": name} for port, name in enumerate(["q8_0", "q4_0"], 8080)
@@ -177,7 +172,7 @@ def test_the_users_cmake_options_replace_or_drop_ours(plan):
         (sysroots.OLD_DESKTOP, {"llama_engine": "ik_llama"}, "from Turing on.*sm_61"),
         (sysroots.MINI_PC, {"llama_engine": "ik_llama", "llama_backend": "vulkan"}, "only cpu and cuda"),
         (system(flags="sse4_2 avx"), {"llama_engine": "ik_llama"}, "AVX2"),
-        (sysroots.CPU_ONLY, {"llama_backend": "cuda"}, "no GPU for cuda.*llama_gpu_archs"),
+        (sysroots.MINI_PC, {"llama_backend": "cuda"}, "no GPU for cuda.*llama_gpu_archs"),
         (sysroots.WORKSTATION, {"chat": {"kv_cache": "iq4_nl"}}, "no attention kernel"),
         (sysroots.CPU_ONLY, {"llama_gpu_archs": "sm_35"}, "llama_gpu_archs"),
     ],

@@ -27,13 +27,7 @@ V2, OURS = "sys/fs/cgroup", {"proc/self/cgroup": "0::/user.slice/me"}
         ({"cores": 8, "smt": True, "gib": 64}, {}, 16, 8, "0-15"),
         ({"cores": 8, "smt": True, "gib": 4}, {}, 4, 8, "0-15"),
         ({"cores": 8}, {f"{V2}/memory.max": str(2 * GIB)}, 2, 8, "0-7"),
-        (
-            {"cores": 8},
-            {**OURS, f"{V2}/user.slice/memory.high": str(GIB), f"{V2}/memory.max": "max"},
-            1,
-            8,
-            "0-7",
-        ),
+        ({"cores": 8}, {**OURS, f"{V2}/user.slice/memory.high": str(GIB), f"{V2}/memory.max": "max"}, 1, 8, "0-7"),
         (
             {"cores": 8},
             {f"{V2}/memory.max": str(4 * GIB), f"{V2}/memory.current": str(4 * GIB)}

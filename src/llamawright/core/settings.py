@@ -60,9 +60,7 @@ HOST_SETTINGS = {
     ),
     "cmake_args": Setting(values.cmake_options, (), "More `-DNAME=VALUE` options; `-UNAME` drops one of ours."),
     "gpu_archs": Setting(
-        values.gpu_architectures,
-        (),
-        "What to compile for, as `[sm_86]` or `[gfx1103]`. Default: the host's GPUs.",
+        values.gpu_architectures, (), "What to compile for, as `[sm_86]` or `[gfx1103]`. Default: the host's GPUs."
     ),
     "toolkit": Setting(
         values.folder, None, "The folder of a CUDA or ROCm toolkit to use. Default: find or install one."
@@ -124,13 +122,10 @@ class Settings:
     web_ui: str
     allow_untested_os: bool
     services: list[Service]
+    uses_systemd: bool
 
     def service(self, name: str) -> Service:
         return next(service for service in self.services if service.name == name)
-
-    @property
-    def uses_systemd(self) -> bool:
-        return not self.services or any(service.runtime == "systemd" for service in self.services)
 
 
 def read_settings(variables: Mapping[str, object]) -> Settings:
@@ -145,7 +140,8 @@ def read_settings(variables: Mapping[str, object]) -> Settings:
     inherited = {name: host.pop(name) for name in INHERITED}
     services = [_read_service(*entry, inherited) for entry in _service_entries(given.get("services")).items()]
     _refuse_shared_ports(services)
-    return Settings(**host, services=services)
+    runtimes = [service.runtime for service in services] or [inherited["runtime"]]
+    return Settings(**host, services=services, uses_systemd="systemd" in runtimes)
 
 
 def _read_all(settings: Mapping[str, Setting], given: Mapping[str, object], path: str) -> dict[str, Any]:

@@ -128,7 +128,7 @@ def _plan(request: Request) -> Toolchain:
     targets = [f"--generate-code=arch=compute_{each},code=sm_{each}" for each in capabilities]
     advice = {
         r"exception\s+specification is incompatible": f"CUDA {toolkit.version} clashes with this glibc. {_WAY_OUT}",
-        r"unsupported GNU version": f"CUDA {toolkit.version} refuses {compiler}. Name a newer toolkit in llama_toolkit.",
+        r"unsupported GNU version": f"CUDA {toolkit.version} refuses {compiler}. Name a newer one in llama_toolkit.",
         r"Unsupported gpu architecture": f"CUDA {toolkit.version} cannot compile for this GPU. Check llama_gpu_archs.",
     }
     flags = _glibc_flags(request, toolkit)

@@ -8,12 +8,7 @@ from .base import Repository
 # Below that of installed packages, so that a repository added for its toolkit never replaces a driver.
 ONLY_WHAT_IS_ASKED_FOR = 90
 
-_NVIDIA_KEYS = {
-    "debian12": "3bf863cc",
-    "ubuntu2404": "3bf863cc",
-    "debian13": "8793F200",
-    "ubuntu2604": "60DF8A40",
-}
+_NVIDIA_KEYS = {"debian12": "3bf863cc", "ubuntu2404": "3bf863cc", "debian13": "8793F200", "ubuntu2604": "60DF8A40"}
 
 
 def release_tag(host: Host) -> str:

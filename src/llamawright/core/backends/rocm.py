@@ -59,11 +59,7 @@ def _choose_targets(request: Request, toolkit: RocmToolkit) -> tuple[list[str], 
     family = next((names for prefix, names in _STAND_INS.items() if missing[0].startswith(prefix)), [])
     stand_in = next((name for name in family if name in toolkit.kernels), None)
     if stand_in is None or len(wanted) > 1:  # an override applies to every GPU
-        return (
-            wanted,
-            {},
-            [f"llama_backend: rocBLAS in {toolkit.root} has no kernels for {missing[0]}. Use vulkan."],
-        )
+        return (wanted, {}, [f"llama_backend: rocBLAS in {toolkit.root} has no kernels for {missing[0]}. Use vulkan."])
     override = f"{stand_in[3:-2]}.{int(stand_in[-2], 16)}.{int(stand_in[-1], 16)}"
     reason = f"rocBLAS has no kernels for {missing[0]}"
     request.decisions.append(Decision("GPU target", f"{stand_in}, with HSA_OVERRIDE_GFX_VERSION={override}", reason))

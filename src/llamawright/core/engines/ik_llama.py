@@ -17,15 +17,7 @@ _COMPILER_FLAGS = {
     "AVX512_BF16": "-mavx512bf16",
 }
 _ALWAYS_ON_CPU = {"f32", "f16", "bf16", "q8_0", "q6_0"}
-_ALWAYS_ON_CUDA = {
-    "f16-f16",
-    "q4_0-q4_0",
-    "q8_0-q8_0",
-    "q8_0-iq4_nl",
-    "iq4_nl-iq4_nl",
-    "q6_0-q5_0",
-    "q8_0-q6_0",
-}
+_ALWAYS_ON_CUDA = {"f16-f16", "q4_0-q4_0", "q8_0-q8_0", "q8_0-iq4_nl", "iq4_nl-iq4_nl", "q6_0-q5_0", "q8_0-q6_0"}
 _BY_HAND = {"-ot", "--override-tensor", "-cmoe", "--cpu-moe", "-ncmoe", "--n-cpu-moe"}
 _LAYERS = {"-ngl", "--gpu-layers", "--n-gpu-layers"}
 
@@ -66,10 +58,7 @@ class IkLlama(Engine):
     def cache_args(self, backend: str, pairs: list[CachePair]) -> list[str]:
         on_cpu = not _ALWAYS_ON_CPU.issuperset(name for pair in pairs for name in pair)
         on_cuda = backend == "cuda" and not _ALWAYS_ON_CUDA.issuperset(map("-".join, pairs))
-        return [
-            f"-DGGML_IQK_FA_ALL_QUANTS={'ON' if on_cpu else 'OFF'}",
-            *["-DGGML_CUDA_FA_ALL_QUANTS=ON"] * on_cuda,
-        ]
+        return [f"-DGGML_IQK_FA_ALL_QUANTS={'ON' if on_cpu else 'OFF'}", *["-DGGML_CUDA_FA_ALL_QUANTS=ON"] * on_cuda]
 
     def version_args(self, revision: str, number: int | None) -> list[str]:
         return []

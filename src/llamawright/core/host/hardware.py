@@ -26,10 +26,7 @@ def cpu_list_text(cpus: Iterable[int]) -> str:
 def read_cpu(root: Root) -> Cpu:
     processors = _processors(root)
     first = next(iter(processors.values()), {})
-    limits = [
-        root.table("/proc/self/status", ":").get("Cpus_allowed_list", ""),
-        cgroups.cpuset(root),
-    ]
+    limits = [root.table("/proc/self/status", ":").get("Cpus_allowed_list", ""), cgroups.cpuset(root)]
     # In an LXC, lxcfs renumbers the CPUs in cpuinfo and `online`, so those come last.
     known = [cpus for cpus in map(parse_cpu_list, limits) if cpus]
     online = parse_cpu_list(root.text(f"{_CPU_FOLDER}/online")) or set(processors)

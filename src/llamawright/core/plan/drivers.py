@@ -28,6 +28,8 @@ def plan_driver(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
         return Driver(obstacles=[problem])
     if host.kernel.container:
         return Driver(obstacles=[lack for gpu in gpus if (lack := _lacking_in_container(host, gpu))][:1])
+    if host.system.id is None:  # a sysroot that does not say
+        return Driver()
     if nvidia := [gpu for gpu in gpus if gpu.vendor == "nvidia"]:
         return _nvidia(host, nvidia, graphics=graphics)
     # A sysroot need not show drivers, and a GPU that has one has its firmware.
@@ -99,10 +101,7 @@ def _headers(host: Host) -> list[str]:
         return ["proxmox-default-headers", *([f"proxmox-headers-{running}"] if running else [])]
     images = ["linux-image-amd64", "linux-image-cloud-amd64", "linux-image-generic"]
     images = [name for name in host.packages or {} if name.startswith(tuple(images))]
-    return [
-        *(name.replace("image", "headers") for name in images),
-        *([f"linux-headers-{running}"] if running else []),
-    ]
+    return [*(name.replace("image", "headers") for name in images), *([f"linux-headers-{running}"] if running else [])]
 
 
 def _install_nvidia(host: Host, gpus: list[Gpu], driver: Driver, *, graphics: bool) -> Driver:

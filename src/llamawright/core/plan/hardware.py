@@ -10,6 +10,8 @@ from ..gpus import TOO_OLD
 from ..host.facts import Gpu, Host
 from ..settings import Service, Settings
 
+_COMMON = {"cuda": "sm_86", "rocm": "gfx1103"}
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -40,13 +42,18 @@ def _choose_backend(host: Host, settings: Settings, service: Service) -> tuple[B
     return BACKENDS["cpu"], f"{service.engine} cannot use {found}" if found else "there is no GPU"
 
 
-def _architectures(settings: Settings, backend: Backend, gpus: list[Gpu]) -> list[str]:
+def _architectures(
+    host: Host, settings: Settings, backend: Backend, gpus: list[Gpu], decisions: list[Decision]
+) -> list[str]:
     if (prefix := backend.architecture_prefix) is None:
         return []
     if named := [each for each in settings.gpu_archs if each.startswith(prefix)]:
         return named
     for gpu in (gpu for gpu in cards_first(gpus) if gpu.architecture is None):
         raise BadInput(f"the architecture of {gpu.label} is unknown. Name it in llama_gpu_archs.")
+    if not host.gpus and host.is_root is None:  # a sysroot need not show the PCI bus
+        decisions.append(Decision("GPU", assumed := _COMMON[backend.name], "it is unknown, so this is assumed"))
+        return [assumed]
     if not gpus:
         raise BadInput(
             f"there is no GPU for {backend.name}. To build for another host, name its GPU in llama_gpu_archs."
@@ -61,7 +68,7 @@ def plan_hardware(host: Host, settings: Settings, service: Service, decisions: l
     gpus = [] if software else [gpu for gpu in _usable(host) if gpu.vendor in backend.vendors]
     with concerning("llama_backend"):
         ENGINES[service.engine].check_backend(backend.name)
-        architectures = _architectures(settings, backend, gpus)
+        architectures = _architectures(host, settings, backend, gpus, decisions)
     with concerning("llama_engine"):
         ENGINES[service.engine].check_hardware(host.cpu, architectures)
     toolchain = backend.plan(Request(host, gpus, architectures, settings.toolkit, software, decisions))

@@ -25,7 +25,7 @@ def plan_host(host: Host, settings: Settings, resolved: Resolved, render: Render
         model = resolved.models.get(service.name) or _unknown_model(host, service.model)
         parts = builds[service.name], hardware[service.name].toolchain, resolved.sources[service.name], model
         services[service.name] = plan_service(host, service, *parts, render, decisions)
-    distinct = list({build.id: build for build in reversed(builds.values())}.values())[::-1]
+    distinct = list({build.id: build for build in builds.values()}.values())
     # Building needs no driver.
     driver = Driver() if build_only else _plan_driver(host, list(hardware.values()))
     links, link_notes = plan_links(host, distinct) if settings.uses_systemd else ({}, [])
@@ -55,19 +55,11 @@ def plan_host(host: Host, settings: Settings, resolved: Resolved, render: Render
 
 
 def _plan_builds(
-    host: Host,
-    settings: Settings,
-    hardware: dict[str, Hardware],
-    resolved: Resolved,
-    decisions: list[Decision],
+    host: Host, settings: Settings, hardware: dict[str, Hardware], resolved: Resolved, decisions: list[Decision]
 ) -> dict[str, PlannedBuild]:
     """Services that differ only in their cache types share a build that has them all."""
     kinds = {
-        service.name: (
-            service.engine,
-            hardware[service.name].backend,
-            resolved.sources[service.name].revision,
-        )
+        service.name: (service.engine, hardware[service.name].backend, resolved.sources[service.name].revision)
         for service in settings.services
     }
     builds = {}
@@ -109,10 +101,7 @@ def _find_work(
     users = [release.user for release in releases if release.user and release.user not in host.users]
     models, needed = _missing_models(host, services), packages.missing_packages(host, settings, builds)
     rounds = [[name for name in names if name not in installed] for names in (driver.first_packages, driver.packages)]
-    repositories = [
-        *driver.repositories,
-        *(each for _, hardware in builds for each in hardware.toolchain.repositories),
-    ]
+    repositories = [*driver.repositories, *(each for _, hardware in builds for each in hardware.toolchain.repositories)]
     keys, files = system_files(packages.distinct(repositories), render)
     return Work(
         additions=State(

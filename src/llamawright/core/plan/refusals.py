@@ -91,11 +91,7 @@ def check_disks(host: Host, settings: Settings, work: Work, toolkits: int) -> No
     needs = [
         ("llama_prefix", host.prefix, max(compiles, default=0) + SPARE_DISK * len(work.builds)),
         ("llama_models_dir", host.models_folder, sum(model.missing for model in work.models)),
-        (
-            "packages",
-            host.system_folder,
-            TOOLCHAIN_DISK * ("g++" in work.packages) + toolkits * bool(work.packages),
-        ),
+        ("packages", host.system_folder, TOOLCHAIN_DISK * ("g++" in work.packages) + toolkits * bool(work.packages)),
     ]
     on_disk: dict[int | None, int] = defaultdict(lambda: SPARE_DISK)
     for setting, folder, size in needs:

@@ -106,13 +106,7 @@ def plan_service(
     argv = _command(host, service, server, toolchain, model, decisions)
     user = user_name(service.name) if service.runtime == "systemd" else None
     gpu_test = [str(server), *ENGINES[service.engine].device_test_args(toolchain.devices)]
-    values: dict[str, object] = {
-        "name": service.name,
-        "argv": argv,
-        "env": env,
-        "folder": folder,
-        "user": user,
-    }
+    values: dict[str, object] = {"name": service.name, "argv": argv, "env": env, "folder": folder, "user": user}
     values |= {"gpu_test": gpu_test if toolchain.devices else None, "wake": toolchain.wake_commands}
     values["no_comments"] = not ENGINES[service.engine].key_file_has_comments
     if user:

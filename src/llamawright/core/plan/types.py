@@ -30,7 +30,7 @@ class Jobs:
 @dataclass(frozen=True)
 class PlannedBuild:
     id: str
-    service: str  # the first one that needs it
+    service: str  # one that needs it
     source: Source
     recipe: Recipe
     required_options: list[str]
