@@ -33,7 +33,7 @@ def test_a_plain_parallel_build_is_killed_and_ours_finishes(lw, tmp_path):
         pytest.skip("the virtual machine needs: apt-get install qemu-system-x86 e2fsprogs")
     (source := toy_engine(tmp_path / "toy", cmake=HUNGRY)).joinpath("hungry.py").write_text(HOLD_MEMORY)
     with VirtualMachine() as vm:
-        vm.run("systemctl set-property user.slice MemoryMax=1700M")
+        vm.run("systemctl set-property user.slice MemoryMax=1800M")
         for name in ("CMakeLists.txt", "main.cpp", "hungry.py"):
             vm.run(f"cat > {name}", stdin=(source / name).read_bytes())
         assert "Killed" in vm.run("cmake -G Ninja -B plain && ninja -C plain -j8 2>&1", check=False)

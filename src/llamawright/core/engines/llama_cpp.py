@@ -34,7 +34,7 @@ class LlamaCpp(Engine):
             **dict.fromkeys(["server-context", "llama-server-impl", "llama-cli-impl"], "^$"),
         },
     )
-    memory = {"": 800 * MIB, r"^(common|src|tools/server)/.*/Unity/": 1400 * MIB}  # noqa: RUF012
+    memory = {"": 800 * MIB, r"^(common|src|tools/server)/.*/Unity/": 1500 * MIB}  # noqa: RUF012
 
     def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None:
         """It runs on any."""
