@@ -1,6 +1,7 @@
 """The `llamawright` command."""
 
 import re
+import sys
 
 from invoke.collection import Collection
 from invoke.exceptions import Exit, ParseError
@@ -25,6 +26,9 @@ class _Program(Program):
         self.list_tasks()
 
     def parse_core(self, argv: list[str] | None) -> None:
+        argv = argv or sys.argv
+        if argv[2:] in (["--help"], ["-h"]):  # Invoke would take it for a task's positional argument
+            argv = [argv[0], "--help", argv[1]]
         try:
             super().parse_core(argv)
         except ParseError as error:
