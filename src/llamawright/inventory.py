@@ -102,7 +102,7 @@ def _check_file(path: Path) -> None:
         raise BadInput(f"there is no inventory {path}. Write one with `init -i {path}`.")
     if path.is_file() and path.stat().st_size > MAX_SIZE:
         raise BadInput(f"{path} is larger than {MAX_SIZE // MIB} MiB, so it is not an inventory.")
-    if path.is_dir() or path.suffix not in {".yml", ".yaml", ".json"}:
+    if path.is_dir() or path.suffix.lower() not in {".yml", ".yaml", ".json"}:
         return
     try:
         with path.open("rb") as file:

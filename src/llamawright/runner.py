@@ -164,6 +164,7 @@ def _environment(scratch: Path) -> dict[str, str]:
     askpass.chmod(0o700)
     defaults = {
         "ANSIBLE_PIPELINING": "true",
+        "ANSIBLE_INVENTORY_PLUGIN_EXTS": ".yml,.yaml,.json,.YML,.YAML",
         "ANSIBLE_FORKS": "20",
         "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
         "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",

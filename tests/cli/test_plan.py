@@ -52,7 +52,7 @@ def test_init_writes_an_inventory_that_plans_as_the_flags_do(lw, machine, tmp_pa
 
 
 def test_inventories_are_templated_and_saved_in_any_way(lw, machine, model, tmp_path):
-    lw.inventory = tmp_path / "hosts.yml"
+    lw.inventory = tmp_path / "HOSTS.YML"
     lw.inventory.write_bytes(
         b"\xef\xbb\xbfall:\r\n  hosts: {box: {base: 9000}}\r\n  vars:\r\n    llama_backend: CPU\r\n"
         b"    llama_services:\r\n      chat:\r\n        model: tiny.gguf\r\n        port: '{{ base + 1 }}'\r\n"

@@ -56,7 +56,7 @@ def test_a_workstation_keeps_its_toolkit_and_does_not_run_out_of_memory(plan):
         ("CMAKE_CUDA_ARCHITECTURES", "86-real"),
     }
     assert ("g++-12" in planned.work.packages, planned.work.files) == (True, {})
-    assert 8 <= planned.builds[0].jobs.most < 32
+    assert 8 <= planned.builds[0].jobs.most <= 20
     assert "--threads 8" in command(planned)
     assert {f"/usr/local/bin/llama-{name}-cuda" for name in ("server", "cli", "bench")} == set(planned.work.links)
 

@@ -151,7 +151,8 @@ def _plan(request: Request) -> Toolchain:
         build_packages=[compiler],
         build_disk=3 * GIB,
         trial=Trial("trial.cu", _TRIAL_CODE, argv, advice, f"CUDA {toolkit.version} does not work here. {_WAY_OUT}"),
-        memory={"": 1000 * MIB},
+        # Well above what was measured, since 32 jobs are known to have been too many for 32 GB.
+        memory={"": 1500 * MIB},
         devices=[f"CUDA{index}" for index in range(len(request.gpus) or 1)],
         device_nodes=[node for node in request.host.device_groups if node.startswith("/dev/nvidia")],
         # The device nodes appear on first use by root, and the sandbox would not let the server make them.
