@@ -5,6 +5,7 @@ import re
 VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel"}
 
 TOO_OLD = "too old"
+TURING = 75  # where CUDA 13, the open kernel module and ik_llama all begin
 
 _NVIDIA = [
     (0x0000, 0x133F, TOO_OLD),

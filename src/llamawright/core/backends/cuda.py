@@ -3,7 +3,7 @@
 import dataclasses
 import shlex
 
-from ..gpus import capability, version
+from ..gpus import TURING, capability, version
 from ..host.facts import CudaToolkit, Host
 from ..sizes import GIB, MIB
 from . import repositories
@@ -11,7 +11,6 @@ from .base import Backend, Decision, Request, Toolchain, Trial
 
 # The oldest toolkit for each new architecture. CUDA 13 dropped all before Turing.
 _FIRST_TOOLKIT = {100: (12, 8), 103: (12, 9), 120: (12, 8), 121: (12, 9)}
-TURING = 75
 _OLDEST_DRIVER = {12: 525, 13: 580}
 _SYSTEM_GCC = {"debian12": 12, "debian13": 14, "ubuntu2404": 13, "ubuntu2604": 15}
 _SYSTEM_GLIBC = {"debian13": (2, 41), "ubuntu2604": (2, 43)}

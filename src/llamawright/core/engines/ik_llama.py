@@ -1,12 +1,11 @@
 """ik_llama.cpp, as of spring 2026. It has no releases."""
 
 from ..errors import BadInput
-from ..gpus import capability
+from ..gpus import TURING, capability
 from ..host.facts import Cpu
 from ..sizes import MIB
 from .base import CachePair, Engine, Shortcuts
 
-_TURING = 75
 # Its own options leave out AVX-512 VL and DQ and AVX-VNNI, without which its fastest kernels stay off.
 _COMPILER_FLAGS = {
     "BMI2": "-mbmi2",
@@ -42,7 +41,7 @@ class IkLlama(Engine):
     def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None:
         if cpu.flags and not {"avx2", "asimddp"} & set(cpu.flags):
             raise BadInput("ik_llama needs a CPU with AVX2, or Arm's dot product. Use llama.cpp.")
-        for each in (each for each in architectures if capability(each) < _TURING):
+        for each in (each for each in architectures if capability(each) < TURING):
             raise BadInput(
                 f"ik_llama supports CUDA from Turing on, and this GPU is {each}. Use llama.cpp, or backend cpu."
             )

@@ -4,8 +4,7 @@ import dataclasses
 
 from ..backends import repositories
 from ..backends.base import Driver, Installer
-from ..backends.cuda import TURING
-from ..gpus import capability, version
+from ..gpus import TURING, capability, version
 from ..host.facts import Gpu, Host
 
 # 580 is the last branch for Maxwell, Pascal and Volta, and runs everything since.
