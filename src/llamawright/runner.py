@@ -98,7 +98,7 @@ class Runner:
             scratch = Path(folder)
             write_literal_yaml(scratch / "vars.yml", {f"llamawright_{k}": v for k, v in variables.items()})
             argv = [
-                *(sys.executable, "-P", "-m", "llamawright.ansible_playbook"),
+                *(sys.executable, "-P", "-u", "-m", "llamawright.ansible_playbook"),
                 f"--inventory={self.inventory.argument(scratch)}",
                 f"--extra-vars=@{scratch / 'vars.yml'}",
                 *([f"--limit={limit}"] if limit else []),
@@ -201,7 +201,8 @@ def _environment(scratch: Path) -> dict[str, str]:
         "ANSIBLE_FORCE_COLOR": "false",
         # Ansible hands ssh a password through its own `ansible` command.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
-        "PYTHONUNBUFFERED": "1",
+        # A module on this machine would inherit it, and read its own code from stdin one byte at a time.
+        "PYTHONUNBUFFERED": "",
         "SSH_ASKPASS": str(askpass),
         "SSH_ASKPASS_REQUIRE": "force",
     }

@@ -31,7 +31,7 @@ def probe_by_shell(action: HostAction, questions: Questions) -> tuple[Host, bool
     user, *sections = re.split(r"^==> (\S+) <==\n", output, flags=re.MULTILINE)
     if "python3" in user:
         python = user.split()[-2]
-        raise BadInput(f"Ansible's choice of Python does not run. Set ansible_python_interpreter: {python}")
+        raise BadInput(f"the Python that Ansible was given is not there. Set ansible_python_interpreter: {python}")
     with tempfile.TemporaryDirectory(prefix="llamawright-") as folder:
         for name, content in zip(sections[::2], sections[1::2], strict=True):
             if ".." not in name and any(map(PurePosixPath(name).match, _FILES)):

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
@@ -31,6 +32,7 @@ from . import host_copy
 
 UPLOAD_MIB = 32  # in memory at once, for all hosts together
 SECONDS_BETWEEN_LINES = 20
+_NOT_FOUND = 127  # the shell's status
 # Without these, a link that is cut leaves ssh waiting for a quarter of an hour or more.
 _KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=6"
 
@@ -120,29 +122,35 @@ class HostAction(ActionBase):  # type: ignore[misc]
             self._last_line_at = time.monotonic()
             self._display.display(f"{self.host}: {label}: {done / total:.0%}")
 
-    def _call_copy(self, module: str, prefixes: list[str], arguments: object) -> Result | None:
-        """None if there is no copy of this version under any of the prefixes."""
-        command = f"{self._compute_environment_string()} {host_copy.COMMAND}"
-        done = self._low_level_execute_command(command, in_data=host_copy.message(module, plain(arguments), prefixes))
-        _, started, answer = str(done["stdout"]).partition(launch.STARTED)
-        if started and done["rc"]:
-            raise Failure(f"a fault in llamawright:\n{done['stderr']}")
-        return _unless_failed(json.loads(answer)) if started else None
+    @cached_property
+    def _python(self) -> str:
+        """The inventory's choice. Where Ansible would search for one, every supported system has it in one place."""
+        delegate = self._task.delegate_to
+        variables = self.variables["ansible_delegated_vars"][delegate] if delegate else self.variables
+        chosen = self._templar.template(constants.config.get_config_value("INTERPRETER_PYTHON", variables=variables))
+        return "/usr/bin/python3" if not chosen or chosen.startswith("auto") else str(chosen)
 
-    def call(self, module: str, prefixes: list[str], **arguments: object) -> Result:
-        if (answer := self._call_copy(module, prefixes, arguments)) is not None:
-            return answer
-        result: Result = self._execute_module(f"llamawright.llm.{module}", plain(arguments), task_vars=self.variables)
-        if result.get("rc") == 127:
-            raise NoPython(result["msg"])
-        self.facts |= result.get("ansible_facts", {})  # the interpreter that Ansible discovered
-        return _unless_failed(result)
+    def call(self, entry: str, prefixes: list[str], **arguments: object) -> Result:
+        """Not through a module: Ansible takes a second, and 20 MB for each host, to pack one that imports core."""
+        command = f"{self._compute_environment_string()} {self._python} {host_copy.ARGUMENTS}"
+        for message in host_copy.messages(entry, plain(arguments), prefixes):
+            done = self._low_level_execute_command(command, in_data=message)
+            _, started, answer = str(done["stdout"]).partition(launch.STARTED)
+            if started and not done["rc"]:
+                return _unless_failed(json.loads(answer))
+            if done["rc"]:
+                break
+        if done["rc"] == _NOT_FOUND:
+            raise NoPython(f"{self._python} is not there.")
+        if host_copy.TOO_OLD in done["stderr"]:
+            raise BadInput(f"{host_copy.TOO_OLD}. Upgrade the system, or set ansible_python_interpreter.")
+        cause = "a fault in llamawright" if started else f"cannot run {self._python}"
+        raise Failure(f"{cause}:\n{done['stderr'] or done['stdout']}".strip())
 
-    def operate(self, name: str, secrets: object = None, **request: object) -> Result:
+    def operate(self, name: str, **request: object) -> Result:
         """Have the host do one of core's operations, and show its progress until it ends."""
-        hidden = {"secrets": json.dumps(secrets)} if secrets else {}
         prefix, request = str(self.layout.prefix), request | {"by": f"{getpass.getuser()}@{socket.gethostname()}"}
-        result = self.call("operate", [prefix], name=name, prefix=prefix, request=request, **hidden)
+        result = self.call("operate", [prefix], name=name, prefix=prefix, request=request)
         while "job" in result:
             news = read_news(self.shell(wait_command(result["job"])))
             if "progress" in news:
@@ -151,7 +159,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
         return _unless_failed(result)
 
     def shell(self, command: str, data: bytes = b"\n") -> str:
-        """Run a command without a module. With input, ssh asks for no terminal."""
+        """With input, ssh asks for no terminal."""
         done = self._low_level_execute_command(f"({command}) && cat >/dev/null", in_data=data)
         if done["rc"]:
             raise Failure((done["stderr"] + done["stdout"]).strip())
@@ -184,9 +192,9 @@ class HostAction(ActionBase):  # type: ignore[misc]
 def _unless_failed(result: Result) -> Result:
     if result.get("failed"):
         kind = BadInput if result.get("exit_status") == BadInput.exit_status else Failure
-        raise kind(f"{result.get('msg')} {result.get('module_stderr', '')}".strip())
+        raise kind(result["msg"])
     return result
 
 
 class NoPython(Failure):
-    """The host cannot run a module yet."""
+    """The host cannot take a call yet."""

@@ -32,7 +32,7 @@ class Claim(HostAction):
         if self.check_mode:
             return {"changed": not self.known["has_core"]}
         core = {} if self.known["has_core"] else {"core": host_copy.files()}
-        return {"changed": self.operate("claim", core, **arguments)["changed"]}
+        return {"changed": self.operate("claim", **core, **arguments)["changed"]}
 
 
 def source_of(action: HostAction, build: PlannedBuild) -> tuple[Path, list[str]]:
@@ -105,7 +105,7 @@ class FetchModels(HostAction):
                     self.operate("fetch", model=model, checksums=self._copy(folder, model))
                 else:
                     urls, token = download_plan(name, model)
-                    self.operate("fetch", secrets={"urls": urls, "token": token}, model=model)
+                    self.operate("fetch", model=model, urls=urls, token=token)
             verb = "Copied" if is_copied else "Downloaded"
             self.tell("done", f"{verb} {model.label} ({size_text(model.size)})")
         return {"changed": True}

@@ -53,9 +53,9 @@ class Switch(ServiceAction):
 
     def _switch(self, release: Release) -> None:
         service = self.settings.service(release.service)
-        secrets = {"key": service.api_key} if service.api_key else None
+        how = {"key": service.api_key, "gate": service.gate, "strict": self.allows("strict")}
         try:
-            result = self.operate("deploy", secrets, release=release, gate=service.gate, strict=self.allows("strict"))
+            result = self.operate("deploy", release=release, **how)
         except Failure:
             now = typed(dict[str, Deployed], self.operate("running")["services"])
             self.report(running=running_report(now), services={service.name: {"failed": True}})
@@ -123,14 +123,13 @@ class Logs(ServiceAction):
         if self.known["is_node"]:
             return {}
         if switch(arguments["build"]):
-            self._show("build", self.operate("logs", build=True, lines=lines)["lines"])
+            self._show("build", self.operate("build_log", lines=lines)["lines"])
             return {}
         cursors = dict.fromkeys(self.chosen(arguments["service"]))
         while True:
-            for name, cursor in cursors.items():
-                result = self.operate("logs", service=name, lines=lines, cursor=cursor)
-                cursors[name] = result["cursor"]
-                self._show(name, result["lines"])
+            for name, (news, cursor) in self.operate("logs", cursors=cursors, lines=lines)["services"].items():
+                cursors[name] = cursor
+                self._show(name, news)
             if not follow:
                 return {}
             time.sleep(1)

@@ -8,7 +8,7 @@ from ..core.layout import NODE_PREFIX, Layout
 from ..core.plan.types import PlannedBuild
 from ..core.plan.upkeep import wanted_upkeep
 from ..core.plan.wording import upkeep_step
-from ..core.records import plain, typed
+from ..core.records import typed
 from ..core.stored import Replay, State
 from .base import HostAction
 from .prepare import source_of
@@ -27,7 +27,7 @@ class KeepSources(HostAction):
 class SetUpkeep(HostAction):
     def perform(self, arguments: dict[str, Any]) -> Result:
         if not self.check_mode:
-            self.operate("set_upkeep", {"upkeep": plain(wanted_upkeep(self.settings))}, units=arguments["units"])
+            self.operate("set_upkeep", upkeep=wanted_upkeep(self.settings), units=arguments["units"])
             self.tell_done(upkeep_step(arguments["units"]))
         return {"changed": True}
 

@@ -1,4 +1,4 @@
-"""The ways into a host's copy of core. Each imports only what it needs, since a probe must be quick."""
+"""The ways into core on a host. Each imports only what it needs, since a probe must be quick."""
 
 import json
 from typing import Any
@@ -6,13 +6,12 @@ from typing import Any
 from .jobs import outcome_of
 
 
-def answer_call(call: dict[str, Any]) -> None:
-    """Answers as the Ansible module of that name does."""
-    if call["module"] == "probe":
+def answer_call(entry: str, arguments: dict[str, Any]) -> None:
+    if entry == "probe":
         from .host.probe import answer
 
-        print(json.dumps(outcome_of(lambda: answer(**call["arguments"]))))
+        print(json.dumps(outcome_of(lambda: answer(**arguments))))
     else:
         from .operations import perform
 
-        print(json.dumps(outcome_of(lambda: perform(**call["arguments"]))))
+        print(json.dumps(outcome_of(lambda: perform(**arguments))))

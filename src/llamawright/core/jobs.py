@@ -138,7 +138,7 @@ def _run(work: Callable[[Progress], Result], progress: Progress) -> None:
 
 
 def wait_command(job: str) -> str:
-    """Shell that waits a second for a job and prints its news. A module would take CPU from the compilers."""
+    """Shell that waits a second for a job and prints its news. Python would take CPU from the compilers."""
     alive, news = (shlex.quote(f"{job}.{suffix}") for suffix in ("alive", "json"))
     show = f"cat {news} 2>/dev/null || true"
     return f"if flock -s -w 1 {alive} true; then {show}; echo; echo ended; rm -f {alive} {news}; else {show}; fi"

@@ -1,4 +1,4 @@
-"""Run a call through the host's copy of core, which spares Ansible packing it and Python compiling it each time.
+"""Run a call with the host's copy of core, or else with the one that the call brings.
 
 The controller sends this file's text with the call, so it imports nothing of ours.
 """
@@ -10,11 +10,13 @@ import importlib
 import os
 import stat
 import sys
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 FOLDER = "llamawright-core"
-STARTED = "llamawright took the call"  # without this line, nothing was done and the module must do it
+STARTED = "llamawright took the call"  # without this line, nothing was done, and the call must bring core
 
 
 def files_of(package: Path) -> dict[str, bytes]:
@@ -36,14 +38,44 @@ def open_to_others(folder: Path, user: int) -> Path | None:
     return None
 
 
-def launch(call: dict[str, Any]) -> None:
-    for prefix in call["prefixes"] if sys.version_info >= (3, 11) else []:
+class _Brought:
+    """Imports core from memory, so that looking at a host writes nothing there."""
+
+    def __init__(self, files: dict[str, str]) -> None:
+        self.files = {f"core/{name}": text for name, text in files.items()}
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        stem = name.replace(".", "/")
+        for path, is_package in ((f"{stem}/__init__.py", True), (f"{stem}.py", False)):
+            if path in self.files:
+                return ModuleSpec(name, self, origin=path, is_package=is_package)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, _: ModuleSpec) -> None:
+        """Python's usual one will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = vars(module)["__spec__"].origin
+        exec(compile(self.files[path], path, "exec"), vars(module))
+
+
+def _own_copy(prefixes: list[str], version: str) -> Path | None:
+    for prefix in prefixes:
         folder = Path(os.path.realpath(os.path.expanduser(prefix)), FOLDER)
         is_safe = os.access(folder, os.X_OK) and not open_to_others(folder, os.geteuid())
-        if is_safe and version_of(folder / "core") == call["version"]:
-            gc.set_threshold(200_000)  # imports make little garbage
-            sys.path.insert(0, str(folder))
-            entry = importlib.import_module("core.entry")
-            print(STARTED, flush=True)
-            return entry.answer_call(call)  # type: ignore[no-any-return]
+        if is_safe and version_of(folder / "core") == version:
+            return folder
     return None
+
+
+def launch(call: dict[str, Any]) -> None:
+    if "files" in call:
+        sys.meta_path.insert(0, _Brought(call["files"]))
+    elif folder := _own_copy(call["prefixes"], call["version"]):
+        sys.path.insert(0, str(folder))
+    else:
+        return
+    gc.set_threshold(200_000)  # imports make little garbage
+    entry = importlib.import_module("core.entry")
+    print(STARTED, flush=True)
+    entry.answer_call(call["entry"], call["arguments"])

@@ -1,6 +1,5 @@
 """Everything that the controller can ask a host to do."""
 
-import json
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -80,14 +79,17 @@ def reserve_model(_: Layout, request: Request) -> Result:
     return {"present": store.reserve(records.typed(Model, request["model"]))}
 
 
+def build_log(layout: Layout, request: Request) -> Result:
+    newest = sorted(layout.logs.glob("*.log"), key=lambda path: path.stat().st_mtime)[-1:]
+    return {"lines": [line for path in newest for line in last_lines(path, request["lines"])]}
+
+
 def logs(layout: Layout, request: Request) -> Result:
-    if request.get("build"):
-        newest = sorted(layout.logs.glob("*.log"), key=lambda path: path.stat().st_mtime)[-1:]
-        return {"lines": [line for path in newest for line in last_lines(path, request["lines"])]}
-    folder = layout.service(request["service"])
-    runtime = runtime_for(folder, history.release_at(folder.current))
-    lines, cursor = runtime.log(request["lines"], request.get("cursor"))
-    return {"lines": lines, "cursor": cursor}
+    def read(name: str, cursor: str | None) -> tuple[list[str], str | None]:
+        folder = layout.service(name)
+        return runtime_for(folder, history.release_at(folder.current)).log(request["lines"], cursor)
+
+    return {"services": {name: read(name, cursor) for name, cursor in request["cursors"].items()}}
 
 
 def prune(layout: Layout, request: Request) -> Result:
@@ -276,7 +278,7 @@ _AT_ONCE = {
     work.__name__: work
     for work in (
         *(claim, link, reserve_model, logs, prune, uninstall, leave_node, show_key, capture, running),
-        *(examine, free_port),
+        *(build_log, examine, free_port),
     )
 }
 _DETACHED = {
@@ -286,13 +288,12 @@ _DETACHED = {
         *(deploy, rotate_key, rollback, control, bench, trial),
     )
 }
-NAMES = [*_AT_ONCE, *_DETACHED]
 
 
-def perform(name: str, prefix: str, request: Request, secrets: str | None = None) -> Result:
+def perform(name: str, prefix: str, request: Request) -> Result:
     """The operation's result or, for one that is detached, the `job` to wait on."""
     os.umask(0o022)
-    layout, request = Layout(prefix), request | json.loads(secrets or "{}")
+    layout = Layout(prefix)
     if name in _AT_ONCE:
         return _AT_ONCE[name](layout, request)
 

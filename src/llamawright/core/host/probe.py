@@ -50,7 +50,7 @@ class Questions:
 
 
 def answer(questions: dict[str, Any]) -> dict[str, Any]:
-    """The probe of this machine, for its module."""
+    """The probe of this machine, for the controller."""
     try:
         return {"host": plain(probe(THIS_MACHINE, typed(Questions, questions)))}
     except PermissionError as error:
