@@ -91,7 +91,7 @@ def questions_for(settings: Settings, *, models: bool, plans: bool = True) -> Qu
         model_paths=[
             name for each in settings.services for name in each.model_names.values() if models and is_path(name)
         ],
-        addresses=[service.listen for service in settings.services],
+        addresses=["127.0.0.1", *(service.listen for service in settings.services)],  # trials listen on the first
         ports=[service.port for service in settings.services],
         toolkit=settings.toolkit,
         users=settings.users,

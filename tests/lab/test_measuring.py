@@ -72,7 +72,7 @@ def test_the_fastest_sound_candidate_is_written_and_the_users_settings_override_
     """With a toy whose speeds follow from its flags, so that the winner is known."""
     with new_guest(with_python=True) as guest:
         sources = [toy_server(tmp_path / name, speed=speed) for name, speed in (("ours", 100), ("other", 200))]
-        (box := Fleet(lw, [guest], {"llama_source": sources[0], "llama_backend": "cpu"})).configure()
+        (box := Fleet(lw, [guest], {"llama_source": sources[0], "llama_backend": "cpu"})).configure({"listen": "all"})
         (mine := tmp_path / "host_vars/a.yml").parent.mkdir()
         mine.write_text("llama_drain_seconds: 5  # mine")
         lw("up")
