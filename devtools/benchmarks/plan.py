@@ -10,7 +10,7 @@ from typing import Any
 
 from llamawright.places import CLONE
 
-from .cost import cost_of
+from .cost import controller_cost
 from .sparse import write_sparse
 
 ROUNDS = 5
@@ -21,14 +21,15 @@ def measure() -> dict[str, Any]:
     seconds: dict[str, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         env = {**os.environ, "XDG_CONFIG_HOME": scratch}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
         for name, (size, tokens) in _MODELS.items():
             write_sparse(path := Path(scratch, f"{name}.gguf"), size, tokens)
             commands = {
-                "plan": [sys.executable, f"{CLONE}/tasks.py", "plan", "--runtime", "none", "--model", str(path)],
+                "plan": [f"{CLONE}/lw", "plan", "--runtime", "none", "--model", str(path)],
                 "gguf": [sys.executable, "-c", "import gguf, sys; gguf.GGUFReader(sys.argv[1])", str(path)],
             }
             seconds[name] = {
-                label: statistics.median(cost_of(argv, env=env).wall_seconds for _ in range(ROUNDS))
+                label: statistics.median(controller_cost(argv, env, Path(scratch)).wall_seconds for _ in range(ROUNDS))
                 for label, argv in commands.items()
             }
     ratios = {name: round(each["gguf"] / each["plan"], 2) for name, each in seconds.items()}
