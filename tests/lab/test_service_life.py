@@ -205,6 +205,15 @@ def test_stop_start_restart_and_logs(box):
     box.lw.attempt("logs", "--service", "chta").assert_refused("Did you mean chat?")
 
 
+def test_a_restart_takes_up_a_drop_in_that_systemd_was_not_told_of(box):
+    drop_in = f"/etc/systemd/system/{UNIT}.d"
+    box.guest.run(f"mkdir {drop_in}; printf '[Service]\\nEnvironment=MINE=1\\n' > {drop_in}/mine.conf")
+    box.lw("restart")
+    assert "MINE=1" in box.guest.run(f"rm -r {drop_in}; cat /proc/{box.pid()}/environ")
+    box.lw("restart")
+    assert "MINE=1" not in box.guest.run(f"cat /proc/{box.pid()}/environ")
+
+
 def test_hand_edits_and_an_emptied_key_are_mended(box):
     box.guest.run(f"echo '# mine' >> /etc/systemd/system/{UNIT}")
     assert "unit was edited" in box.lw("status").out

@@ -86,7 +86,7 @@ class Systemd(Runtime):
         return owner[1] != str(self.folder.path) if owner else not self.folder.current.exists()
 
     def _show(self) -> dict[str, str]:
-        wanted = "--property=LoadState,ActiveState,SubState,MainPID,UnitFileState"
+        wanted = "--property=LoadState,ActiveState,SubState,MainPID,UnitFileState,NeedDaemonReload"
         answer = run("systemctl", "show", wanted, self.unit, check=os.geteuid() == 0)
         if not answer:
             raise PermissionError("only root can ask systemd on a host without D-Bus")
@@ -107,10 +107,17 @@ class Systemd(Runtime):
 
     def install(self, release: Release) -> None:
         """So that a host which reboots in the middle of a switch comes back with the release that it had."""
-        displaced = _displaced_by(texts_of(self._trials))
-        _replace(self._trials, {} if texts_of(self._kept) == self.files(release) else self._trial_files(release))
-        run("systemctl", "daemon-reload")
-        _bring_back(displaced - displaced_units(release.launcher))
+        old = texts_of(self._trials)
+        new = {} if texts_of(self._kept) == self.files(release) else self._trial_files(release)
+        _replace(self._trials, new)
+        if old or new or not self._is_loaded():
+            run("systemctl", "daemon-reload")
+        _bring_back(_displaced_by(old) - displaced_units(release.launcher))
+
+    def _is_loaded(self) -> bool:
+        """As its files are now."""
+        shown = self._show()
+        return (shown["LoadState"], shown["NeedDaemonReload"]) == ("loaded", "no")
 
     def keep(self, release: Release) -> None:
         old, new = texts_of(self._kept), self.files(release)
