@@ -169,9 +169,12 @@ def test_drafting_is_seen_in_effect(server, case, tmp_path):
 
 
 def test_the_openai_client_streams_with_what_connect_printed(server):
-    server.configure(chat={"temperature": 0})  # a sampled greeting can be one word
+    server.configure(chat={"temperature": 0})
     server.lw("up")
     connection = server.lw("connect", "--show-key", "--json").host["services"]["chat"]
     said, kind = server.run_snippet(connection, WITH_TOOLS).rsplit("\n ", 1)
-    assert (len(said.split()) > 2, kind) == (True, "chat.completion\n")
+    greeting = {"messages": [{"role": "user", "content": "Hello!"}], "max_tokens": 200}
+    whole = server.json("/v1/chat/completions", greeting)["choices"][0]["message"]["content"]
+    assert whole.strip()
+    assert (said.split()[:3], kind) == (whole.split()[:3], "chat.completion\n")
     assert [model["id"] for model in server.json("/v1/models")["data"]] == [connection["model"]]
