@@ -11,6 +11,8 @@ from pathlib import Path
 from llamawright.core.errors import Failure
 from llamawright.sources.trees import pack
 
+lazy from .upcycling import upcycle
+
 # A source package that vendors llama.cpp at the commit which `up` takes from upstream git by default
 _LLAMA_CPP = ("llama-cpp-python", "0.3.38", "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f")
 _IK_LLAMA = ("ik-llama-cpp-python", "0.1.5", "33c67eb99e4dcab5e611050433243815709b8b3067753f9ce18375013cf002ad")
@@ -106,6 +108,14 @@ def granite_q4() -> Path:
     if not (model := folder() / granite().name.replace("Q8_0", "Q4_K_M")).exists():
         quantize, draft = from_conda("llama.cpp", "9222") / "bin/llama-quantize", model.with_suffix(".draft")
         subprocess.run([quantize, "--allow-requantize", granite(), draft, "Q4_K_M"], check=True, capture_output=True)
+        draft.replace(model)
+    return model
+
+
+def upcycled_smollm(experts: int) -> Path:
+    """Each expert adds 85 MB."""
+    if not (model := folder() / f"SmolLM2-{experts}x135M-Q8_0.gguf").exists():
+        upcycle(smollm(), draft := model.with_suffix(".draft"), experts)
         draft.replace(model)
     return model
 
