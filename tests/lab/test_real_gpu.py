@@ -59,7 +59,7 @@ def card(box):
 def serving(chat):
     """Gives the process, once it has read a long prompt, and its timings."""
     url, key = chat["url"].removesuffix("/v1"), Path(chat["key_file"]).read_text().strip()
-    with subprocess.Popen([chat["script"]], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([chat["script"]]) as server:
         try:
             verify(url, key, 0, lambda: server.poll() is None)
             body = {"prompt": list(range(100, 4196)), "n_predict": 64, "ignore_eos": True}
