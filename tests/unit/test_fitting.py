@@ -272,3 +272,17 @@ def test_a_gpu_service_keeps_the_log_that_its_check_reads(plan, words):
     with pytest.raises(BadInput, match="quietens"):
         plan(BOX_C, chat={"extra_args": words})
     assert command(plan(CPU_ONLY, chat={"extra_args": words})).endswith(" ".join(words))
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_noted"),
+    [
+        ({"context": "128k"}, False),
+        ({"context": "256k"}, True),
+        ({"context": "256k", "slots": 2}, False),
+        ({"context": "256k", "extra_args": ["--rope-scaling", "yarn", "--rope-scale", "2"]}, False),
+    ],
+)
+def test_a_context_beyond_the_models_own_is_noted(plan, models, settings, is_noted):
+    notes = plan(WORKSTATION | card(49152), chat=models["gemma"] | settings).notes
+    assert any("trained for 131072 tokens" in note for note in notes) == is_noted

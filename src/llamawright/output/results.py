@@ -94,6 +94,8 @@ def up(host: str, report: Report) -> None:
         start = service["script"] and shlex.quote(service["script"])
         _rows([("Start", start), ("URL", service["url"]), ("Key", f"in {service['key_file']}")])
         out.print(line((f"  Try it{'' if host == 'localhost' else f' on {host}'}:\n    ", "dim"), service["curl"]))
+    if report["services"]:
+        _rows([("Clients", "`connect` prints what they need, on the host or on another machine")])
     _notes(report)
 
 

@@ -21,6 +21,7 @@ from .cpus import choose_threads
 from .differences import why_restart, why_switch
 from .drift import drift_of, restart_reason
 from .fitting import Draft, Fitter
+from .placement import number_given
 from .sandbox import plan_sandbox
 from .service_tuning import tuning_env
 from .speaker import Speaker
@@ -28,6 +29,7 @@ from .types import PlannedService, Render
 
 _LONGEST_USER_NAME = 31
 _SECONDS_BETWEEN_TRIES = 5
+_STRETCHING = {"--rope-scale", "--rope-freq-scale", "--override-kv"}
 _TEMPLATES = {"systemd": "service.j2", "docker": "compose.service.j2", "podman": "quadlet.j2", "none": "run.j2"}
 
 
@@ -52,6 +54,19 @@ def _check_models(draft: Draft) -> None:
         )
     if service.embeddings is False and draft.model.shape and not draft.model.shape.can_generate:
         raise BadInput(f"{service.setting('embeddings')}: this model cannot chat. Remove the setting.")
+
+
+def _model_notes(draft: Draft) -> list[str]:
+    service, shape, trained, notes = draft.service, draft.model.shape, draft.model.trained_context, []
+    if shape and shape.architecture in ENGINES[service.engine].garbles:
+        notes.append(f"{service.name}: the {service.engine} that we test garbles {shape.architecture}. Read an answer.")
+    each = draft.context[0] // (number_given(service, "slots") or 1)
+    if trained and each > trained and not service.flags & _STRETCHING:
+        notes.append(
+            f"{service.setting('context')}: the model was trained for {trained} tokens, so one request can make use "
+            f"of no more than that, though memory is set aside for {each}."
+        )
+    return notes
 
 
 def _embedding_arguments(draft: Draft) -> list[str]:
@@ -132,11 +147,7 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         fitter.decisions.append(Decision(f"{service.name}: stops", unit, "it is set"))
     if service.tuned:
         fitter.decisions.append(Decision(f"{service.name}: tuned", ", ".join(service.tuned), "`autotune` chose these"))
-    if (shape := draft.model.shape) and shape.architecture in ENGINES[service.engine].garbles:
-        fitter.notes.append(
-            f"{service.name}: the {service.engine} that we test garbles {shape.architecture}. Read an answer."
-        )
-    fitter.notes += exposure.firewall_notes(host, service, address)
+    fitter.notes += _model_notes(draft) + exposure.firewall_notes(host, service, address)
     speaker = Speaker(service, host.managed.dialects.get(draft.build.id), fitter.notes)
     tuning = fitter.tuner.tune(speaker, draft.model, fitter.ram(draft), toolchain)
     argv = [
