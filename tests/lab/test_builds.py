@@ -106,6 +106,14 @@ def test_a_fork_whose_files_clash_in_a_batch_still_builds(lw, prefix, tmp_path):
     assert "file by file" in lw("logs", "--build").out
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/autogroup"), reason="this kernel does not group by session")
+def test_compilers_give_way_to_other_sessions(lw, prefix, tmp_path):
+    cmake = "add_custom_command(TARGET llama-cli POST_BUILD COMMAND cat /proc/self/autogroup)"
+    lw.configure_here(prefix, toy_engine(tmp_path / "toy", cmake=cmake))
+    lw("build")
+    assert " nice 15" in lw("logs", "--build").out
+
+
 def test_a_build_goes_on_with_fewer_jobs_after_a_kill(lw, prefix, tmp_path):
     kill_once = "test -e killed || (touch killed; echo Killed; exit 137)"
     cmake = f'add_custom_command(TARGET llama-cli POST_BUILD COMMAND sh -c "{kill_once}" VERBATIM)'

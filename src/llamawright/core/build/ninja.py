@@ -1,5 +1,6 @@
 """Run Ninja so that the compilers fit in memory: heavy files apart, and fewer jobs after a kill."""
 
+import contextlib
 import re
 import shlex
 import signal
@@ -10,7 +11,7 @@ from typing import IO
 
 from ..jobs import Progress
 from ..plan.types import Jobs
-from .workspace import Workspace
+from .workspace import NICENESS, Workspace
 
 _STEP = re.compile(rb"\[(\d+)/(\d+)\] ")
 OUT_OF_MEMORY = re.compile(
@@ -66,6 +67,9 @@ class Ninja:
         argv = ["ninja", "-C", str(self.folder), f"-j{jobs}", *targets]
         was_killed = batch_failed = False
         with self.space.spawn(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as ninja:
+            # Where the kernel shares the CPU out by session, `nice` counts only within one.
+            with contextlib.suppress(OSError):
+                Path(f"/proc/{ninja.pid}/autogroup").write_text(NICENESS, encoding="ascii")
             for line in ninja.stdout or []:
                 self.log.write(line)
                 if step := _STEP.match(line):

@@ -15,8 +15,9 @@ from ..containers.base import PROXIES, ImageRecipe, bind_mount, proxies
 from ..host.paths import closed_at
 from ..layout import BUILD_ID, Layout
 
+NICENESS = "15"
 # Last in line for the CPU and the disk, and first when the kernel must kill for memory
-_YIELDING = ["nice", "-n", "15", "ionice", "-t", "-n", "7", "choom", "-n", "1000", "--"]
+_YIELDING = ["nice", "-n", NICENESS, "ionice", "-t", "-n", "7", "choom", "-n", "1000", "--"]
 _PASSED_ON = {*PROXIES, "ssl_cert_file", "ssl_cert_dir"}
 
 
