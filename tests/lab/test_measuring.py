@@ -1,8 +1,10 @@
 """`bench` and `autotune` on the real engine. Which setting wins is the benchmark's business. They run in order."""
 
+import contextlib
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import yaml
@@ -29,6 +31,14 @@ def box(new_guest, engine_git, shared_cache, tmp_path_factory):
 
 def results(box, *options):
     return box.lw("bench", "--repeats", 2, "--json", *options).host["services"]["chat"]["results"]
+
+
+def processes_naming(path):
+    count = 0
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            count += bytes(path) in command_line.read_bytes()
+    return count
 
 
 def test_bench_times_uncached_prompts_at_each_depth_and_keeps_each_release(box):
@@ -66,6 +76,30 @@ def test_an_interrupted_autotune_leaves_the_service_running(box, victim):
     wait_until(lambda: answers(guest), "the service", 120)
     box.wait_until_idle()
     assert (argv_on(guest), box.lw("status", "--json").host["pending"]) == (before, [])
+
+
+def test_a_stopped_search_keeps_its_wins_and_writes_nothing_later(new_guest, lw, tmp_path):
+    def stop(autotune, how):
+        assert processes_naming(lw.inventory) > 2  # the command, Ansible, and its worker
+        os.killpg(autotune.pid, how)
+        autotune.wait(60)
+        wait_until(lambda: not processes_naming(lw.inventory), "Ansible's worker to end", 120)
+        box.wait_until_idle()
+
+    with new_guest(with_python=True) as guest:
+        ours, other = (toy_server(tmp_path / name, speed=speed) for name, speed in (("ours", 100), ("other", 200)))
+        (box := Fleet(lw, [guest], {"llama_source": ours, "llama_backend": "cpu"})).configure()
+        lw("up")
+        with box.start("autotune", "--other-source", other) as autotune:
+            wait_until(lambda: guest.run(f"ls {TRIAL}", check=False), "the round that the other engine wins", 120)
+            stop(autotune, signal.SIGKILL)
+        saved = tmp_path / "host_vars/a.yml"
+        assert not saved.exists()
+        with box.start("autotune", "--other-source", other) as autotune:
+            wait_until(saved.exists, "the first win", 120)
+            stop(autotune, signal.SIGTERM)
+        settings = yaml.safe_load(saved.read_text())["llama_tuned"]["services"]["chat"]["settings"]
+        assert settings == {"engine": "ik_llama", "source": str(other)}
 
 
 def test_the_fastest_sound_candidate_is_written_and_the_users_settings_override_it(new_guest, lw, tmp_path):

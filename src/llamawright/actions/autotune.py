@@ -94,18 +94,19 @@ class Autotune(Looker, ServiceAction):
         name, ansible = candidates.name, os.getppid()
 
         def run_round(wanted: Round) -> Verdict:
+            verdict = typed(Verdict, self.operate("trial", service=name, round=wanted)["verdict"])
             if os.getppid() != ansible:  # its workers outlive it when it is killed
                 raise Failure("the search was stopped.")
-            return typed(Verdict, self.operate("trial", service=name, round=wanted)["verdict"])
+            return verdict
+
+        def keep(best: space.Change) -> None:
+            host_vars.write(path, with_tuned(self.given, name, best)["llama_tuned"])
 
         search = Search(
-            candidates, wishes, seconds, self._earlier(name), run_round, lambda text: self.tell("done", text)
+            candidates, wishes, seconds, self._earlier(name), run_round, keep, lambda text: self.tell("done", text)
         )
-        try:
-            search.run()
-        finally:  # what was proved so far stays
-            if is_better := search.best != self._earlier(name):
-                host_vars.write(path, with_tuned(self.given, name, search.best)["llama_tuned"])
+        search.run()
+        is_better = search.best != self._earlier(name)
         found = {key: getattr(search, key) for key in ("trials", "untried", "before", "after", "prompt_tokens")}
         self.report(
             tuning={"service": name, "settings": search.best, "file": str(path) if is_better else None, **found}

@@ -72,6 +72,7 @@ class Search:
     seconds: float
     best: Change
     run_round: Callable[[Round], Verdict]
+    keep: Callable[[Change], None]
     tell: Callable[[str], None]
     prompt_tokens: int | None = None
     trials: list[dict[str, Any]] = field(default_factory=list)
@@ -119,7 +120,9 @@ class Search:
         for number, ((tried, _), showing) in enumerate(zip(contenders, verdict.showings, strict=True)):
             row = {"subject": subject, "change": space.words_for(tried) or "the best so far", "fault": showing.fault}
             self.trials.append(row | _speeds(showing) | {"turns": len(showing.prompt), "won": number == verdict.winner})
-        self.best = space.with_change(self.best, change)
+        if verdict.winner:
+            self.best = space.with_change(self.best, change)
+            self.keep(self.best)  # at once, since Ctrl-C gives no later chance
         self.untried += [] if verdict.is_finished else [subject]
         outcome = space.words_for(change) if verdict.winner else "no gain beyond the noise"
         self.tell(f"Tried {subject}: {outcome if verdict.is_finished or verdict.winner else 'the time ran out'}")
