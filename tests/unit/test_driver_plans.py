@@ -66,6 +66,16 @@ def test_a_vendors_repository_is_not_added_twice(plan):
     assert plan(system(UBUNTU) | AMPERE | {"etc/apt/sources.list.d/cuda.list": theirs}).work.files == {}
 
 
+@pytest.mark.parametrize(("mounted", "is_refused"), [("580.178.04", False), ("580.95.05", True)])
+def test_a_driver_that_is_mounted_into_a_container_is_found_through_the_loader(plan, mounted, is_refused):
+    files = system(UBUNTU) | AMPERE | {"run/systemd/container": "docker"}
+    files |= {path: text for path, text in nvidia_driver("580.178.04").items() if path.startswith("proc")}
+    files |= {"etc/ld.so.conf.d/nvidia.conf": "# driver\n/usr/local/nvidia/lib64\n"}
+    files |= {f"usr/local/nvidia/lib64/libcuda.so.{mounted}": "", "usr/local/cuda/compat/libcuda.so.590.1": ""}
+    obstacles = plan(files, lambda host: dataclasses.replace(live(host), device_groups={"/dev/nvidiactl": 0})).obstacles
+    assert any("exactly its host's version" in obstacle for obstacle in obstacles) == is_refused
+
+
 def test_a_working_driver_is_left_alone(plan):
     assert plan(system(UBUNTU) | AMPERE | nvidia_driver("535.216.03") | SECURE_BOOT, live).work.driver == Driver()
 

@@ -85,14 +85,22 @@ def parse_nvidia_smi(rows: str) -> dict[str, str]:
     return {bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found}
 
 
+def _libcuda_versions(root: Root) -> list[str]:
+    """In the distributions' folders, or else in one that the loader was told of, as where a driver is mounted in."""
+    told = [line.strip() for file in root.glob("/etc/ld.so.conf.d/*.conf") for line in root.text(file).splitlines()]
+    others = [root.escape(line) for line in told if line.startswith("/")]
+    for folders in (["/usr/lib/*-linux-gnu", "/usr/lib/*-linux-gnu/nvidia/*"], others):
+        names = " ".join(path.name for folder in folders for path in root.glob(f"{folder}/libcuda.so.*"))
+        if versions := re.findall(rf"so\.{_NVIDIA_VERSION}", names):
+            return versions
+    return []
+
+
 def read_nvidia_driver(root: Root) -> NvidiaDriver:
     loaded = re.search(rf"NVRM version:.*?\s{_NVIDIA_VERSION}\s", root.text("/proc/driver/nvidia/version") + " ")
-    patterns = ["/usr/lib/*-linux-gnu/libcuda.so.*", "/usr/lib/*-linux-gnu/nvidia/*/libcuda.so.*"]
-    names = " ".join(path.name for pattern in patterns for path in root.glob(pattern))
-    libraries = re.findall(rf"so\.{_NVIDIA_VERSION}", names)
     return NvidiaDriver(
         loaded and loaded[1],
-        max(libraries, key=gpus.version, default=None),
+        max(_libcuda_versions(root), key=gpus.version, default=None),
         bool(root.glob("/usr/src/nvidia*/dkms.conf")),
         next(iter(re.findall(rf"libcuda\.so\.{_NVIDIA_VERSION}", root.text(CDI_FILE))), None),
     )
