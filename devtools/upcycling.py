@@ -9,15 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 EXPERTS_USED = 8
+# It has Llama's layers, and both engines run it. The tested ik_llama garbles Llama's own MoE.
+_ARCHITECTURE = "ernie4_5-moe"
 _FEED_FORWARD = ("ffn_gate.weight", "ffn_up.weight", "ffn_down.weight")
 
 
 def upcycle(dense: Path, target: Path, experts: int) -> None:
-    """Llama's router shares a weight of one among the experts that it picks, so which it picks does not matter."""
-    reader, writer = gguf.GGUFReader(dense), gguf.GGUFWriter(target, "llama")
+    """The router shares a weight of one among the experts that it picks, so which it picks does not matter."""
+    reader, writer = gguf.GGUFReader(dense), gguf.GGUFWriter(target, _ARCHITECTURE)
     for name, field in reader.fields.items():
         if not name.startswith("GGUF.") and name != "general.architecture":
-            writer.add_key_value(name, field.contents(), field.types[0], field.types[-1])
+            key = name.replace("llama.", f"{_ARCHITECTURE}.")
+            writer.add_key_value(key, field.contents(), field.types[0], field.types[-1])
+    writer.add_expert_feed_forward_length(reader.fields["llama.feed_forward_length"].contents())
+    writer.add_interleave_moe_layer_step(1)
+    writer.add_leading_dense_block_count(0)
     writer.add_expert_count(experts)
     writer.add_expert_used_count(EXPERTS_USED)
     tensors = list(_tensors(reader, experts))

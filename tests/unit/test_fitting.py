@@ -238,9 +238,11 @@ def test_a_forks_own_cache_type_is_found_in_its_source(plan, tmp_path):
         plan(CPU_ONLY, chat={"kv_cache": "q3_0"}, llama_source=str(fork))
 
 
-def test_ik_llama_fits_only_a_model_whose_layers_all_stay_on_the_gpu(plan, models):
+def test_ik_llama_fits_a_model_itself_only_on_a_card_of_unknown_size(plan, models):
     ik = models["moe"] | {"engine": "ik_llama"}
-    assert "--fit --fit-margin 1024" in command(plan(BOX_B, chat=ik))
+    assert "--fit --fit-margin 1024" in command(plan(GAMING_LAPTOP, chat=ik))
+    placed = command(plan(BOX_B, chat=ik))
+    assert ("--fit" in placed, "--n-gpu-layers 999 --n-cpu-moe " in placed) == (False, True)
     crowded = plan(BOX_B, chat=ik | {"context": "256k"})
     argv = crowded.services["chat"].argv
     assert ("--fit" in argv, "--cpu-moe" in argv, crowded.obstacles) == (False, True, [])
@@ -249,10 +251,25 @@ def test_ik_llama_fits_only_a_model_whose_layers_all_stay_on_the_gpu(plan, model
 
 def test_ik_llama_offloads_a_draft_model_and_leaves_it_room(plan, models):
     box, chat = WORKSTATION | card(24576), models["moe"] | {"draft_model": models["gemma"]["model"]}
-    argv = plan(box, chat=chat | {"engine": "ik_llama"}).services["chat"].argv
+    argv = plan(box, chat=chat | {"engine": "ik_llama", "extra_args": "--fit"}).services["chat"].argv
     assert argv[argv.index("--gpu-layers-draft") + 1] == "999"
     assert int(argv[argv.index("--fit-margin") + 1]) > 1024 + 6561
     assert "--fit-target 1024" in command(plan(box, chat=chat))
+
+
+def test_ik_llama_is_warned_of_with_mixtral_and_not_with_a_dense_llama(plan, models):
+    def warns(chat):
+        return any("garbles" in note for note in plan(CPU_ONLY, chat=chat, llama_engine="ik_llama").notes)
+
+    assert [warns(models["huge"]), warns(models["moe"]), warns({})] == [True, False, False]
+
+
+def test_the_drivers_overhead_grows_with_the_card_up_to_what_an_h200_takes(plan, models):
+    def compute(size):
+        chat = models["moe"] | {"cpu_moe": "all"}
+        return plan(WORKSTATION | card(size), chat=chat).memory[0].services["chat"]["compute"] // MIB
+
+    assert [compute(size) - compute(6144) for size in (24576, 81920, 143771)] == pytest.approx([217, 453, 453], abs=1)
 
 
 def test_the_layers_on_the_gpu_are_the_models_and_not_its_drafts():

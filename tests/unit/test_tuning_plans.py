@@ -52,6 +52,12 @@ def test_by_default_only_the_service_is_tuned(plan, sized, box):
     assert "--load-mode mlock" in " ".join(planned.services["chat"].argv)
 
 
+@pytest.mark.parametrize(("box", "mode"), [("CPU_ONLY", "mmap+mlock"), ("WORKSTATION", "mlock")])
+def test_a_script_locks_the_mapped_file_only_where_all_of_it_stays_in_ram(plan, sized, box, mode):
+    argv = plan(getattr(sysroots, box), chat=sized(18.6), llama_runtime="none").services["chat"].argv
+    assert argv[argv.index("--load-mode") + 1] == mode
+
+
 @pytest.mark.parametrize(
     ("files", "chat", "why"),
     [

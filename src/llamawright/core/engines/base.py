@@ -33,10 +33,11 @@ class Engine(ABC):
     pins_devices: bool  # its --device fails where there is no such device
     reuses_address: bool  # it binds with SO_REUSEADDR
     # Its fit takes no notice of layers, projectors or drafts, and gives up once a MoE has no more experts to move.
+    # It may also miss the experts and move whole layers, while its log says that all are on the GPU.
     has_simple_fit: bool
     offloads_drafts: bool  # without being given a number of layers
     mixes_latent_caches: bool  # it takes any K and V types for a model whose keys are its values
-    garbles: tuple[str, ...] = ()  # architectures, in the version that we test with
+    garbled_moes: tuple[str, ...] = ()  # architectures, in the version that we test with
     slots_warning: str | None = None  # for several slots with flash attention
     source_flags: tuple[str, ...] = ()  # more that name a model, in place of ours
     spellings: tuple[str, ...]  # what the version that we test with answers to `dialect.ask`

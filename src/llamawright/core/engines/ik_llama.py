@@ -33,7 +33,7 @@ class IkLlama(Engine):
     has_simple_fit = True
     offloads_drafts = False
     mixes_latent_caches = True
-    garbles = ("granitemoe",)
+    garbled_moes = ("granitemoe", "llama")  # their graph never adds the experts' input to their output
     slots_warning = "on a CPU, ik_llama has been seen to abort in a second one with flash_attention."
     spellings = (
         *(dialect.FLASH_VALUE, dialect.HADAMARD, dialect.RUN_TIME_REPACK, dialect.FIT_MARGIN, dialect.CPU_MOE),

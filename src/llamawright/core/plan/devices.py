@@ -28,6 +28,16 @@ class GpuPool:
         """Its memory is the host's RAM."""
         return all(gpu.integrated for gpu in self.gpus) and bool(self.gpus)
 
+    @property
+    def driver_overhead(self) -> int:
+        """What a server takes beyond its buffers. NVIDIA's context grows with the chip, for which memory stands."""
+        count = max(1, len(self.gpus))
+        if not any(gpu.vendor == "nvidia" for gpu in self.gpus):
+            return count * 192 * MIB
+        # An H200 takes 525 MiB for the context, and 175 more once it computes. Contexts of 107 and 256 MiB have
+        # been reported for an RTX 4060 Ti and a 3090.
+        return count * (175 * MIB + min(525 * MIB, (self.size or 0) // count // 85))
+
 
 def most_for_igpu(memory: int) -> int:
     return (memory - max(GIB, min(4 * GIB, memory // 4), memory // 10)) // GIB * GIB

@@ -125,11 +125,11 @@ class Fitter:
         sharing = [each for each in self.tenants.values() if tenant and each.pool == tenant.pool]
         # The first to start would take it all.
         is_contested = len(sharing) > 1 and any(each.placement != each.choices[-1] for each in sharing)
-        is_beyond_it = speaker.engine.has_simple_fit and tenant and tenant.placement.gpu_layers <= tenant.shape.layers
-        is_ours = is_contested or service.expert_cache or is_beyond_it
+        knows_better = speaker.engine.has_simple_fit and tenant and tenant.pool and tenant.pool.size
+        is_ours = is_contested or service.expert_cache or knows_better
         fits = not is_ours if (asked := asks_for_fit(service)) is None else asked
+        margin = tenant.margin if tenant else service.fit_margin or USUAL_MARGIN
         if fits and not by_hand and placement.has_fit(speaker):
-            margin = tenant.margin if tenant else service.fit_margin or USUAL_MARGIN
             unseen = tenant.helpers_gpu if tenant and speaker.engine.has_simple_fit else 0
             words, reason = (
                 placement.by_the_engine(speaker, margin + unseen),
@@ -139,7 +139,7 @@ class Fitter:
             layers = placement.number_given(service, "gpu_layers") or placement.EVERY_LAYER
             chosen = tenant.placement if tenant else placement.Placement(layers, 0)
             words = placement.as_placed(speaker, chosen, tenant.shape if tenant else None)
-            reason = "it shares the GPU" if is_contested else "the engine does not fit it by itself"
+            reason = "it shares the GPU" if is_contested else f"planned to leave {size_text(margin)} free"
             reason = f"{by_hand[0]} is set" if by_hand else reason
         is_known = tenant and tenant.pool and (tenant.pool.size or by_hand)
         choice = tenant.placement.text(tenant.shape) if tenant and is_known else "as much as fits on the GPU"

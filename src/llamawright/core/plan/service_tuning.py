@@ -83,7 +83,8 @@ class ServiceTuner:
             mode = "mmap"
         elif lock and mode is None:
             # A script's check may run beside the user's own copy, and the two then share their pages.
-            mode = "mmap" if service.runtime == "none" else "read"
+            # But llama.cpp locks a mapping as one span, with the parts that went to a GPU.
+            mode = "mmap" if service.runtime == "none" and not toolchain.devices else "read"
         arguments = [*speaker.say(partial(loading, mode=mode, lock=lock)), *speaker.engine.pool_args * reserves]
         required = {
             "memlock": locking.required,

@@ -58,8 +58,8 @@ def _check_models(draft: Draft) -> None:
 
 def _model_notes(draft: Draft) -> list[str]:
     service, shape, trained, notes = draft.service, draft.model.shape, draft.model.trained_context, []
-    if shape and shape.architecture in ENGINES[service.engine].garbles:
-        notes.append(f"{service.name}: the {service.engine} that we test garbles {shape.architecture}. Read an answer.")
+    if shape and shape.is_moe and shape.architecture in ENGINES[service.engine].garbled_moes:
+        notes.append(f"{service.name}: the {service.engine} that we test garbles this kind of MoE. Read an answer.")
     each = draft.context[0] // (number_given(service, "slots") or 1)
     if trained and each > trained and not service.flags & _STRETCHING:
         notes.append(

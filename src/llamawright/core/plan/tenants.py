@@ -14,8 +14,7 @@ from .arguments import placed_by_hand
 from .devices import GpuPool
 from .placement import ON_CPU, Placement, choices, number_given
 
-# The server's own code and heap, and its driver's context on each GPU
-PROGRAM, CONTEXT = 64 * MIB, 192 * MIB
+PROGRAM = 64 * MIB  # the server's own code and heap
 USUAL_MARGIN = GIB
 
 
@@ -75,7 +74,7 @@ class Tenant:
     def gpu_parts(self, placement: Placement | None = None) -> dict[str, int]:
         if self.pool is None:
             return {}
-        parts = _parts(self.need(placement).gpu, self.helpers_gpu, CONTEXT * max(1, len(self.pool.gpus)))
+        parts = _parts(self.need(placement).gpu, self.helpers_gpu, self.pool.driver_overhead)
         return parts | {"experts": parts["experts"] + (self.service.expert_cache or 0) * self.shape.is_moe}
 
     def ram_parts(self) -> dict[str, int]:
