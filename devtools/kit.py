@@ -6,7 +6,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+
+from filelock import FileLock
 
 from llamawright.core.errors import Failure
 from llamawright.sources.trees import pack
@@ -32,18 +35,32 @@ def folder() -> Path:
     return path
 
 
+def _turn(path: Path) -> FileLock:
+    """Runs side by side share the cache."""
+    return FileLock(path.with_name(f".{path.name}.lock"))
+
+
+def made_once(path: Path, make: Callable[[Path], object]) -> Path:
+    """`make` fills a path that has scratch space beside it. It gets its real name only when whole."""
+    with _turn(path):
+        if not path.exists():
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                os.chmod(scratch, 0o755)
+                make(draft := Path(scratch, path.name))
+                draft.rename(path)
+    return path
+
+
 def _source_package(name: str, version: str, sha256: str) -> Path:
-    archive = folder() / f"{name.replace('-', '_')}-{version}.tar.gz"
-    if not archive.exists():
+    def fetch(archive: Path) -> None:
         print(f"Fetching the engine's source ({name} {version})", file=sys.stderr)
-        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            (pin := Path(scratch, "pin.txt")).write_text(f"{name}=={version} --hash=sha256:{sha256}\n", "utf-8")
-            pip = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}"]
-            done = subprocess.run([*pip, "-r", pin, "-d", scratch], capture_output=True, text=True)
-            if done.returncode:
-                raise Failure(f"pip could not fetch {name}:\n{done.stderr[-1500:]}")
-            Path(scratch, archive.name).replace(archive)
-    return archive
+        (pin := archive.with_name("pin.txt")).write_text(f"{name}=={version} --hash=sha256:{sha256}\n", "utf-8")
+        pip = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}"]
+        done = subprocess.run([*pip, "-r", pin, "-d", archive.parent], capture_output=True, text=True)
+        if done.returncode:
+            raise Failure(f"pip could not fetch {name}:\n{done.stderr[-1500:]}")
+
+    return made_once(folder() / f"{name.replace('-', '_')}-{version}.tar.gz", fetch)
 
 
 def llama_cpp_source() -> Path:
@@ -52,12 +69,12 @@ def llama_cpp_source() -> Path:
 
 def unpacked(archive: Path, target: Path) -> Path:
     """The engine's tree, out of its package."""
-    if not target.exists():
-        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            pack(archive, Path(scratch, "tree.tar.gz"), {})
-            shutil.unpack_archive(Path(scratch, "tree.tar.gz"), Path(scratch, "tree"))
-            Path(scratch, "tree").replace(target)
-    return target
+
+    def unpack(tree: Path) -> None:
+        pack(archive, packed := tree.with_name("packed.tar.gz"), {})
+        shutil.unpack_archive(packed, tree)
+
+    return made_once(target, unpack)
 
 
 def ik_llama_source() -> Path:
@@ -67,32 +84,33 @@ def ik_llama_source() -> Path:
     return tree
 
 
+def _conda(prefix: Path, sign: str, *packages: str) -> Path:
+    """An environment holds its own path, and so is made in place. `sign` is a file that a whole one has."""
+    with _turn(prefix):
+        if not (prefix / sign).exists():
+            create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", *packages]
+            subprocess.run(create, check=True, stdout=sys.stderr)
+    return prefix
+
+
 def from_conda(name: str, version: str) -> Path:
     """A CPU build of a program, for the tests and benchmarks to compare with."""
-    if not (prefix := folder() / f"{name}-{version}").joinpath("conda-meta/history").exists():
-        create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", f"{name}={version}=cpu*"]
-        subprocess.run(create, check=True, stdout=sys.stderr)
-    return prefix
+    return _conda(folder() / f"{name}-{version}", "conda-meta/history", f"{name}={version}=cpu*")
 
 
 def cuda_toolkit() -> Path:
     """CUDA 12.9 from conda-forge, since NVIDIA's own repository may be out of reach."""
-    if not (toolkit := folder() / "cuda-12.9").joinpath("bin/cuobjdump").exists():
-        parts = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev"]
-        create = ["micromamba", "create", "-qy", "-p", str(toolkit), "-c", "conda-forge", "cuda-version=12.9"]
-        subprocess.run([*create, *parts, "cuda-cuobjdump"], check=True, stdout=sys.stderr)
-    return toolkit
+    parts = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev", "cuda-cuobjdump"]
+    return _conda(folder() / "cuda-12.9", "bin/cuobjdump", "cuda-version=12.9", *parts)
 
 
 def _model(module: str, name: str) -> Path:
-    model = folder() / f"{name}-Q8_0.gguf"
-    if not model.exists():
+    def convert(model: Path) -> None:
         print(f"Fetching {name}, and converting it to GGUF", file=sys.stderr)
-        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            importlib.import_module(f".{module}", __package__).convert(Path(scratch), Path(scratch, model.name))
-            Path(scratch, model.name).chmod(0o644)
-            Path(scratch, model.name).replace(model)
-    return model
+        importlib.import_module(f".{module}", __package__).convert(model.parent, model)
+        model.chmod(0o644)
+
+    return made_once(folder() / f"{name}-Q8_0.gguf", convert)
 
 
 def smollm() -> Path:
@@ -105,19 +123,16 @@ def granite() -> Path:
 
 
 def granite_q4() -> Path:
-    if not (model := folder() / granite().name.replace("Q8_0", "Q4_K_M")).exists():
-        quantize, draft = from_conda("llama.cpp", "9222") / "bin/llama-quantize", model.with_suffix(".draft")
-        subprocess.run([quantize, "--allow-requantize", granite(), draft, "Q4_K_M"], check=True, capture_output=True)
-        draft.replace(model)
-    return model
+    def quantize(model: Path) -> None:
+        program = from_conda("llama.cpp", "9222") / "bin/llama-quantize"
+        subprocess.run([program, "--allow-requantize", granite(), model, "Q4_K_M"], check=True, capture_output=True)
+
+    return made_once(folder() / granite().name.replace("Q8_0", "Q4_K_M"), quantize)
 
 
 def upcycled_smollm(experts: int) -> Path:
     """Each expert adds 85 MB."""
-    if not (model := folder() / f"SmolLM2-{experts}x135M-Q8_0.gguf").exists():
-        upcycle(smollm(), draft := model.with_suffix(".draft"), experts)
-        draft.replace(model)
-    return model
+    return made_once(folder() / f"SmolLM2-{experts}x135M-Q8_0.gguf", lambda model: upcycle(smollm(), model, experts))
 
 
 def minilm() -> Path:

@@ -73,7 +73,8 @@ class _Fleet:
     def in_turns(self, count: int, before: Callable[[], object] | None = None) -> dict[str, float]:
         """Medians. `before` makes a change, which both must then find."""
         rounds: dict[str, list[float]] = {"ours": [], "conventional": []}
-        for _ in range(ROUNDS):
+        for number in range(ROUNDS):
+            print(f"{count} host(s), {before.__name__ if before else 'no change'}: round {number + 1}", file=sys.stderr)
             if before:
                 before()
             rounds["ours"].append(self.ours(count, changes=bool(before)))

@@ -54,10 +54,8 @@ def _date_options() -> list[str]:
 
 def image(suite: str, packages: str = PACKAGES, hooks: Sequence[str] = (), set_up: str = SET_UP) -> Path:
     """`hooks` are more options for mmdebstrap."""
-    root = lab_folder() / f"{suite}-{digest(packages, set_up, *hooks)}"
-    if not root.exists():
-        draft = root.with_suffix(".draft")
-        shutil.rmtree(draft, ignore_errors=True)
+
+    def bootstrap(root: Path) -> None:
         subprocess.run(
             [
                 *("mmdebstrap", "--quiet", "--mode=root", "--variant=apt", f"--include={packages}"),
@@ -66,19 +64,20 @@ def image(suite: str, packages: str = PACKAGES, hooks: Sequence[str] = (), set_u
                 "--dpkgopt=path-exclude=/usr/share/locale/*",
                 # This machine's keyring may be too old for a suite that is not released yet.
                 *([f"--keyring={image('trixie')}/usr/share/keyrings"] if suite == "forky" else []),
-                *(*hooks, suite, str(draft)),
+                *(*hooks, suite, str(root)),
             ],
             check=True,
         )
-        subprocess.run(["chroot", draft, "sh", "-ec", set_up], check=True, capture_output=True)
-        draft.rename(root)
-    return root
+        subprocess.run(["chroot", root, "sh", "-ec", set_up], check=True, capture_output=True)
+
+    return kit.made_once(lab_folder() / f"{suite}-{digest(packages, set_up, *hooks)}", bootstrap)
 
 
 def one_layer_model() -> Path:
     """SmolLM2 less all its layers but one: nonsense, but quick enough under emulation."""
-    if not (path := lab_folder() / "one-layer.gguf").exists():
-        whole, writer = gguf.GGUFReader(kit.smollm()), gguf.GGUFWriter(draft := path.with_suffix(".draft"), "llama")
+
+    def cut(path: Path) -> None:
+        whole, writer = gguf.GGUFReader(kit.smollm()), gguf.GGUFWriter(path, "llama")
         for name, field in whole.fields.items():
             if not name.startswith(("GGUF.", "general.")):
                 writer.add_key_value(name, 1 if name == "llama.block_count" else field.contents(), *field.types[:2])
@@ -89,5 +88,5 @@ def one_layer_model() -> Path:
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
         writer.close()
-        draft.rename(path)
-    return path
+
+    return kit.made_once(lab_folder() / "one-layer.gguf", cut)

@@ -1,6 +1,7 @@
 """`plan` and `init` through the real command, and so through Ansible."""
 
 import json
+import sys
 
 import pytest
 
@@ -32,6 +33,14 @@ def test_the_json_plan_has_the_documented_shape(lw, machine, model):
         "/opt/llamawright/services/chat/api-key",
     ]
     assert all(decision["reason"] for decision in plan["decisions"])
+
+
+def test_a_host_whose_python_is_too_old_is_refused_with_the_fix(lw, tmp_path, model):
+    as_old = "import sys; sys.version_info = (3, 10); exec(sys.argv[-1])"
+    (python := tmp_path / "python").write_text(f'#!/bin/sh\nexec {sys.executable} -c "{as_old}" "$@"\n')
+    python.chmod(0o755)
+    lw.configure(THIS_MACHINE | {"ansible_python_interpreter": python, "llama_services": {"chat": {"model": model}}})
+    lw.attempt("plan").assert_refused("older than 3.11", "ansible_python_interpreter")
 
 
 def test_an_empty_sysroot_and_no_network_still_give_a_plan(lw, tmp_path):

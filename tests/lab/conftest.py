@@ -1,5 +1,4 @@
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -52,13 +51,13 @@ def shared_cache():
 @pytest.fixture(scope="session")
 def engine_git():
     """llama.cpp as a git remote, with the tag v1. A guest can see this machine's GPU, but not use it."""
-    repository = lab_folder() / f"{kit.llama_cpp_source().name}.git"
-    if not repository.exists():
-        shutil.rmtree(tree := lab_folder() / "tree", ignore_errors=True)
-        commit_all(kit.unpacked(kit.llama_cpp_source(), tree))
+
+    def publish(repository):
+        commit_all(tree := kit.unpacked(kit.llama_cpp_source(), repository.with_name("tree")))
         git(tree, "tag", "--annotate", "--message=v1", "v1")
         git(tree, "clone", "--bare", ".", repository)
-        shutil.rmtree(tree)
+
+    repository = kit.made_once(lab_folder() / f"{kit.llama_cpp_source().name}.git", publish)
     return {"llama_source": repository.as_uri(), "llama_ref": "v1", "llama_backend": "cpu"}
 
 

@@ -3,6 +3,7 @@
 import base64
 import subprocess
 
+from devtools.kit import made_once
 from devtools.lab.images import LXC_PACKAGES, LXC_UNITS, PACKAGES, image
 from devtools.lab.machine import Machine
 from llamawright.core.records import digest
@@ -33,12 +34,12 @@ systemctl -q mask systemd-networkd-wait-online.service {" ".join(LXC_UNITS)}
 
 
 def disk_of(folder, size, set_up=""):
-    if not (disk := folder.with_name(f"{folder.name}-{digest(size, set_up)}.img")).exists():
+    def write(disk):
         if set_up:
             subprocess.run(["chroot", folder, "sh", "-ec", set_up], check=True, capture_output=True)
-        subprocess.run(["mke2fs", "-qF", "-t", "ext4", "-d", folder, disk.with_suffix(".new"), size], check=True)
-        disk.with_suffix(".new").rename(disk)
-    return disk
+        subprocess.run(["mke2fs", "-qF", "-t", "ext4", "-d", folder, disk, size], check=True)
+
+    return made_once(folder.with_name(f"{folder.name}-{digest(size, set_up)}.img"), write)
 
 
 def _root():

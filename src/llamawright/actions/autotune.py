@@ -93,10 +93,14 @@ class Autotune(Looker, ServiceAction):
     def _search(self, candidates: Candidates, wishes: space.Wishes, seconds: float, path: Path) -> Result:
         name, ansible = candidates.name, os.getppid()
 
-        def run_round(wanted: Round) -> Verdict:
-            verdict = typed(Verdict, self.operate("trial", service=name, round=wanted)["verdict"])
-            if os.getppid() != ansible:  # its workers outlive it when it is killed
+        def end_if_killed() -> None:
+            if os.getppid() != ansible:  # its workers outlive it
                 raise Failure("the search was stopped.")
+
+        def run_round(wanted: Round) -> Verdict:
+            end_if_killed()
+            verdict = typed(Verdict, self.operate("trial", service=name, round=wanted)["verdict"])
+            end_if_killed()
             return verdict
 
         def keep(best: space.Change) -> None:

@@ -52,11 +52,12 @@ def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple
     except errors.DisabledRepoError as error:
         raise BadInput(f"the hub has disabled {repo}. Name another repository.") from error
     except Exception as error:  # the library's HTTP client, and so its errors, differ between versions
-        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in {401, 403} and token():
+        status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+        if status in {401, 403} and token():
             raise BadInput(
                 f"the hub refuses your token for {repo}. Set HF_TOKEN to one that is valid and may read it."
             ) from error
-        cause = str(error).strip().partition("\n")[0]
+        cause = f"it answers {status}" if status else str(error).strip().partition("\n")[0]
         raise Unavailable(f"cannot look up {repo} on the hub ({cause}). Check HF_ENDPOINT, or name a file.") from error
     files = {
         file.rfilename: ModelFile(file.rfilename, file.size or 0, file.lfs.sha256 if file.lfs else None, file.blob_id)

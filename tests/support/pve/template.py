@@ -1,10 +1,10 @@
 """Builds the container template. Unlike its neighbours, this runs on the machine that runs the tests."""
 
 import os
-import shutil
 import stat
 import subprocess
 
+from devtools.kit import made_once
 from devtools.lab.images import LXC_PACKAGES, PACKAGES, image
 from llamawright.core.records import digest
 
@@ -33,17 +33,16 @@ def node_image(more=""):
 def template(more=""):
     """A folder of two roots, each named for the id that its root user has on the node."""
     source = node_image(more)
-    folder = source.with_name(f"template-{digest(source.name, SET_UP)}")
-    if not folder.exists():
-        shutil.rmtree(draft := folder.with_suffix(".draft"), ignore_errors=True)
+
+    def cut(draft):
         draft.mkdir()
         subprocess.run(["cp", "-a", source, draft / "0"], check=True)
         subprocess.run(["chroot", draft / "0", "sh", "-ec", SET_UP], check=True, capture_output=True)
         subprocess.run(["cp", "-a", draft / "0", shifted := draft / str(FIRST_MAPPED_ID)], check=True)
         for path in (shifted, *shifted.rglob("*")):
             _shift_owner(path)
-        draft.rename(folder)
-    return folder
+
+    return made_once(source.with_name(f"template-{digest(source.name, SET_UP)}"), cut)
 
 
 def _shift_owner(path):
