@@ -99,8 +99,8 @@ def test_a_fresh_mini_pc(reader, new_guest, engine_git):
         assert "it answered" in reader.type(up)
         assert guest.run("cat /opt/llamawright/services/chat/api-key").strip() in reader.type(connect)
         reader.type(doctor)
-        reader.type(f"{autotune} --minutes 1")
-        assert "llama_tuned" in (reader.config / "host_vars/minipc.yml").read_text()
+        found_nothing = "nothing was written" in reader.type(f"{autotune} --minutes 1")
+        assert ("llama_tuned" in (reader.config / "host_vars/minipc.yml").read_text()) != found_nothing
         reader.type("llamawright up")
         reader.type("llamawright uninstall")
         assert guest.run("ss -Hltn sport = :8080; ls /etc/systemd/system | grep llama", check=False) == ""

@@ -144,8 +144,8 @@ def test_one_clean_compile_serves_all_and_a_slower_build_stops_at_the_first_host
     run = fleet.lw("rebuild")
     assert (run.err.count("Compiled llama.cpp"), run.err.count("Copied the controller's")) == (1, 2)
     pids = fleet.pids()
-    fleet.configure(
-        llama_cmake_args=[f"-DGGML_{name}=OFF" for name in ("SSE42", "AVX", "AVX2", "FMA", "F16C", "AVX512")]
-    )
+    scalar = [f"-DGGML_{name}=OFF" for name in ("SSE42", "AVX", "AVX2", "FMA", "F16C", "AVX512")]
+    # Scalar code alone is so little slower that a busy machine can hide it.
+    fleet.configure(llama_cmake_args=[*scalar, "-DCMAKE_C_FLAGS_RELEASE=-O0"])
     fleet.lw.attempt("up").assert_refused("with the same model and settings", "was restored", status=1)
     assert fleet.pids()[1:] == pids[1:]

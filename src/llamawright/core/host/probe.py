@@ -23,7 +23,7 @@ from .managed import read_managed
 from .paths import read_folder, read_own_model
 from .proxmox import ContainerQuestion, read_container, running_guests
 from .root import THIS_MACHINE, Root
-from .stack import booted_at, read_stack
+from .stack import booted_at, read_stack, started_at
 from .system import read_packages, read_system, read_users
 from .toolkits import read_cuda_toolkits, read_rocm_toolkits
 from .tunables import read_tunables
@@ -116,7 +116,7 @@ def _add_live_facts(host: Host, root: Root, questions: Questions) -> Host:
         container=read_container(questions.container) if questions.container and may_use_pct else None,
         guests=running_guests() if questions.guests and may_use_pct else [],
         stack=read_stack(root, host.packages, host.kernel, host.nvidia),
-        booted=booted_at(),
+        booted=started_at(1) or booted_at(),  # a guest shares its kernel's clock, but has its own init
         container_tools=read_container_tools(layout, questions.runtimes),
         has_cdi_tool=bool(shutil.which("nvidia-ctk")),
         controllers=root.text("/sys/fs/cgroup/cgroup.controllers").split(),
