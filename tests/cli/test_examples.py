@@ -28,7 +28,13 @@ EXPECTED = {
     ("old-desktop", "old-desktop"): ("llama.cpp cuda", ["--n-cpu-moe 35", "--load-mode mlock", "--cache-type-v q4_0"]),
     ("gaming-laptop", "gaming-laptop"): (
         "ik_llama cuda",
-        ["leave 2.0 GiB free", "--spec-type mtp:n_max=3", "--v-cache-hadamard", "--no-mmap --mlock"],
+        [
+            "--n-gpu-layers 999 --cpu-moe ",
+            "leave 2.0 GiB free",
+            "--spec-type mtp:n_max=3",
+            "--v-cache-hadamard",
+            "--no-mmap --mlock",
+        ],
     ),
     ("workstation", "workstation"): ("llama.cpp cuda", ["--fit on --fit-target 1024", "--cache-type-k q8_0"]),
     ("cpu-only", "cpu-only"): ("llama.cpp cpu", ["--threads 8 ", "--load-mode mlock", '"cpus": "0-15"']),

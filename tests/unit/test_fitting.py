@@ -257,11 +257,11 @@ def test_ik_llama_offloads_a_draft_model_and_leaves_it_room(plan, models):
     assert "--fit-target 1024" in command(plan(box, chat=chat))
 
 
-def test_ik_llama_is_warned_of_with_mixtral_and_not_with_a_dense_llama(plan, models):
+def test_ik_llama_is_warned_of_with_mixtral_and_not_with_a_dense_llama(plan, models, model):
     def warns(chat):
         return any("garbles" in note for note in plan(CPU_ONLY, chat=chat, llama_engine="ik_llama").notes)
 
-    assert [warns(models["huge"]), warns(models["moe"]), warns({})] == [True, False, False]
+    assert [warns(models["huge"]), warns(models["moe"]), warns({"model": str(model)})] == [True, False, False]
 
 
 def test_the_drivers_overhead_grows_with_the_card_up_to_what_an_h200_takes(plan, models):

@@ -101,7 +101,7 @@ def test_a_bad_model_is_refused_before_any_download(hub, host, model, name, mess
         ("o/r", 401, "Invalid credentials in Authorization header", BadInput, "refuses your token.*HF_TOKEN"),
         ("o/r", 403, "Access to this resource is disabled.", BadInput, "has disabled o/r"),
         ("o/r", 403, "The token lacks a permission.", BadInput, "refuses your token"),
-        ("o/r", 503, "", Unavailable, "it answers 503"),
+        ("o/r", 503, "", Unavailable, "cannot look up.*it answers 503"),
         ("{cdn}/files/m.gguf", 402, "", BadInput, "download allowance"),
         ("{cdn}/files/m.gguf", 429, "", Unavailable, "429.*later"),
         ("{cdn}/files/m.gguf", 503, "", Unavailable, "503.*later"),
