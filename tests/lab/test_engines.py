@@ -48,13 +48,13 @@ def assert_mesas_upgrade_is_mended(lw, guest):
 
 def test_vulkan_serves_on_the_software_device_and_never_from_the_cpu(new_guest, lw, engine_git):
     with new_guest() as guest:
-        # As lxcfs would: too little memory for the largest file to share it with another.
-        guest.run("printf 'MemTotal: 4194304 kB\\nMemAvailable: 4000000 kB\\n' > /run/meminfo")
+        # As lxcfs would: too little memory for two of the largest files at once.
+        guest.run("printf 'MemTotal: 3145728 kB\\nMemAvailable: 3000000 kB\\n' > /run/meminfo")
         guest.run("mount --bind /run/meminfo /proc/meminfo; echo theirs > /usr/local/bin/llama-cli-vulkan")
         variables = {**guest.variables(), **engine_git, "llama_backend": "vulkan"}
         lw.configure({**variables, **chat()})
         build = build_within_budget(lw, guest)
-        assert build["memory"] < 4000000 * 1024
+        assert build["memory"] < 3000000 * 1024
         guest.run("umount /proc/meminfo")
         lw.attempt("up").assert_refused("no GPU for vulkan", "llvmpipe")
 
@@ -77,6 +77,15 @@ def test_vulkan_serves_on_the_software_device_and_never_from_the_cpu(new_guest, 
 
         lw("uninstall", "--yes", "--models")
         assert guest.run("cat /usr/local/bin/*; ls /var/cache | grep llama", check=False) == "theirs\n"
+
+
+def test_vulkan_serves_on_debian_12_whose_headers_are_older_than_the_engines(new_guest, lw, engine_git):
+    with new_guest("bookworm") as guest:
+        vulkan = {"llama_backend": "vulkan", "llama_vulkan_device": "llvmpipe"}
+        lw.configure({**guest.variables(), **engine_git, **vulkan, **chat()})
+        build_within_budget(lw, guest)
+        answer = lw("up", "--json").host["services"]["chat"]["answer"]
+        assert ("Paris" in answer["text"], answer["layers_on_gpu"]) == (True, "31/31")
 
 
 def test_cuda_is_compiled_for_the_named_architectures_alone(new_guest, lw, engine_git):

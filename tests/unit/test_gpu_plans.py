@@ -189,9 +189,9 @@ def test_what_is_too_old_for_the_fast_path_is_named(plan):
     assert plan(system() | gpu("1002:15bf", driver="amdgpu")).notes == []
 
 
-def test_the_largest_vulkan_file_is_compiled_alone_where_memory_is_short(plan):
-    jobs = plan(system(cores=4, gib=6) | gpu("1002:15bf")).builds[0].jobs
-    assert (jobs.most, next(iter(jobs.heavy.items()))) == (4, (r"/mul_mm\.comp\.cpp", 1))
+def test_the_largest_vulkan_files_are_compiled_alone_where_memory_is_short(plan):
+    jobs = plan(system(cores=4, gib=3) | gpu("1002:15bf")).builds[0].jobs
+    assert (jobs.most, jobs.heavy[r"ggml-vulkan[^/]*\.cpp"]) == (3, 1)
 
 
 @given(st.integers(1, 256), st.integers(4, 512), st.lists(st.integers(100, 3500), min_size=1, max_size=4))

@@ -73,6 +73,7 @@ class Toolchain:
 
     version: str = ""
     cmake_args: list[str] = field(default_factory=list)
+    cmake_code: str = ""  # runs once the engine's targets are defined
     build_env: dict[str, str] = field(default_factory=dict)
     library_folders: list[str] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)  # of the toolkit, that a build may take along

@@ -6,6 +6,7 @@ from ..sizes import GIB, MIB
 from . import repositories
 from .base import Backend, Request, Toolchain, cards_first
 from .cuda import WAKE_COMMANDS, device_nodes
+from .vulkan_cmake import LAYER_SETTINGS, SHADERS_AS_STRINGS
 
 # The manifests of Vulkan drivers, as the loader's VK_LOADER_DRIVERS_SELECT matches them
 _MANIFESTS = {"amd": "*radeon*", "intel": "intel_icd*", "nvidia": "*nvidia*"}
@@ -88,6 +89,7 @@ def _plan(request: Request) -> Toolchain:
         env = {"VK_LOADER_DRIVERS_SELECT": "*lvp*", "GGML_VK_VISIBLE_DEVICES": "0"}
     return Toolchain(
         cmake_args=["-DGGML_VULKAN=ON"],
+        cmake_code=SHADERS_AS_STRINGS + LAYER_SETTINGS * (repositories.release_tag(host) == "debian12"),
         build_packages=["libvulkan-dev", "glslc", "spirv-headers"],
         run_packages=["libvulkan1", *(["libegl1"] if vendors == ["nvidia"] else ["mesa-vulkan-drivers"])],
         packages_disk=GIB // 2,
@@ -95,8 +97,7 @@ def _plan(request: Request) -> Toolchain:
         memory={
             # Each job that makes shaders runs a glslc for every CPU, up to 16.
             "": 100 * MIB * min(16, len(host.cpu.allowed) or 16),
-            r"ggml-vulkan[^/]*\.cpp|(flash_attn|mul_m)[^/]*\.comp\.cpp": 1600 * MIB,
-            r"/mul_mm\.comp\.cpp": 3400 * MIB,
+            r"ggml-vulkan[^/]*\.cpp": 1600 * MIB,
         },
         devices=[f"Vulkan{index}" for index in range(len(used) or 1)],
         # Which number an iGPU gets beside a card is unknown, but the engine leaves it out by itself.

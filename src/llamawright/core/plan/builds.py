@@ -75,7 +75,7 @@ def plan_build(
         revision=source.revision,
         system=f"{system} {host.cpu.architecture} {toolchain.version}".strip() + _exact_cpu(host.cpu, cmake_args),
         cmake_args=cmake_args,
-        cmake_hook=cmake_hook(engine.shortcuts),
+        cmake_hook=cmake_hook(engine.shortcuts, toolchain.cmake_code),
         env=env | toolchain.build_env,
         programs=PROGRAMS,
     )

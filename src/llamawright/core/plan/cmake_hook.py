@@ -1,4 +1,4 @@
-"""CMake code that applies an engine's shortcuts from outside its tree, through CMAKE_PROJECT_INCLUDE."""
+"""CMake code that adjusts a build from outside the engine's tree, through CMAKE_PROJECT_INCLUDE."""
 
 from ..engines.base import Shortcuts
 
@@ -48,11 +48,11 @@ cmake_language(DEFER DIRECTORY "${{CMAKE_SOURCE_DIR}}" CALL llamawright_shortcut
 """
 
 
-def cmake_hook(shortcuts: Shortcuts) -> str:
+def cmake_hook(shortcuts: Shortcuts, backends_code: str) -> str:
     kinds = {"light": shortcuts.light, "light_target": shortcuts.light_targets, "merge": shortcuts.merged}
     calls = [
         f'  llamawright_{kind}({target} "{pattern}")'
         for kind, targets in kinds.items()
         for target, pattern in targets.items()
     ]
-    return _HOOK.format(merge=MERGE_OPTION, calls="\n".join(calls))
+    return _HOOK.format(merge=MERGE_OPTION, calls="\n".join([*calls, *backends_code.splitlines()]))

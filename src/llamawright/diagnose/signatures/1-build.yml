@@ -106,7 +106,7 @@
     ggml-vulkan*error:*vk::*has no member named
   cause: The Vulkan headers are older than this source needs.
   fix: &newer-vulkan >-
-    Install newer `libvulkan-dev` and `glslc`, from backports or LunarG's SDK, and configure an empty build folder.
+    Install newer `libvulkan-dev` and `glslc`, from LunarG's SDK or a newer system, and configure an empty build folder.
     With llamawright, you can also go back with `llama_ref`.
 
 # Configuring tries extensions on purpose, so only an error in a real shader counts.
