@@ -7,6 +7,8 @@ from ..host.facts import Deployed
 from ..stored import Gate, Release
 from . import load
 
+_USUAL_SPREAD = 0.85
+
 
 class Slower(Failure):
     def __init__(self, speed: float, reference: float) -> None:
@@ -27,14 +29,15 @@ class SpeedGate:
     reference: float | None = None
 
     def look_before(self, before: Deployed, release: Release, key: str | None, *, restarts: bool) -> None:
-        """The old release is timed again, so that a host that is busy now does not fail a good one."""
+        """The old release is timed again, since the host may be busier or quieter than when its speed was stored."""
         stored = before.verified and before.verified.tokens_per_second
         if not (stored and before.current and _serves_alike(before.current, release)) or self.gate.max_slowdown == 100:
             return
         if not restarts:
             self.reference = stored
-        elif before.state == "serving" and (now := load.speed(before.current.url, key, expected=stored)):
-            self.reference = min(stored, now)
+        elif before.state == "serving":
+            # A moment of load must not lower the bar.
+            self.reference = load.speed(before.current.url, key, expected=stored, enough=stored * _USUAL_SPREAD)
 
     def measure(self, release: Release, key: str | None, first_answer: float | None) -> float | None:
         if not first_answer or release.runtime == "none":  # embeddings have no speed, and a script has ended
