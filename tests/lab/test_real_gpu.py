@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -20,27 +21,32 @@ pytestmark = pytest.mark.gpu
 
 NO_GPU = dict.fromkeys(["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"], "-1") | {"VK_DRIVER_FILES": "/nonexistent"}
 SOURCES = {"llama.cpp": kit.llama_cpp_source, "ik_llama": kit.ik_llama_source}
+BUILDS = [("llama.cpp", "auto"), ("llama.cpp", "vulkan"), ("ik_llama", "auto")]
 EXPERTS = 176  # 15 GB, more than either card takes
 
 
 class Box:
-    def __init__(self, folder, engine):
-        self.lw, self.engine = Command(folder, kit.folder() / "gpu-cache"), engine
+    def __init__(self, folder, engine, backend):
+        self.lw, self.engine, self.backend = Command(folder, kit.folder() / "gpu-cache"), engine, backend
+        self.prefix = kit.folder() / f"gpu-{engine}-{backend}"
         self.configure(kit.smollm())
-        plan = self.lw.attempt("plan", "--json")
-        self.backend = plan.host["builds"][0]["backend"]
+        self.backend = self.lw.attempt("plan", "--json").host["builds"][0]["backend"]
 
     def configure(self, model, **settings):
-        variables = {"llama_runtime": "none", "llama_prefix": kit.folder() / "gpu", "llama_allow_untested_os": True}
-        variables |= {"llama_engine": self.engine, "llama_source": SOURCES[self.engine]()}
+        variables = {"llama_runtime": "none", "llama_prefix": self.prefix, "llama_allow_untested_os": True}
+        variables |= {
+            "llama_engine": self.engine,
+            "llama_source": SOURCES[self.engine](),
+            "llama_backend": self.backend,
+        }
         services = {"chat": {"model": model, "port": bind("127.0.0.1", 0), **settings}}
         self.lw.configure({**THIS_MACHINE, **variables, "llama_services": services})
 
 
-@pytest.fixture(params=SOURCES)
+@pytest.fixture(params=BUILDS, ids="-".join)
 def box(request, tmp_path):
-    box = Box(tmp_path, request.param)
-    if request.param == "ik_llama" and box.backend == "cpu":
+    box = Box(tmp_path, *request.param)
+    if box.engine == "ik_llama" and box.backend == "cpu":
         pytest.skip("ik_llama can use no GPU here")
     assert box.backend != "cpu", "this machine has no GPU"
     return box
@@ -48,7 +54,7 @@ def box(request, tmp_path):
 
 @pytest.fixture
 def card(box):
-    if box.backend != "cuda":
+    if not shutil.which("nvidia-smi"):
         pytest.skip("the ballast is for NVIDIA's GPUs")
     if (card := Card()).free() < 13 * GIB:
         pytest.skip("the ballast needs a GPU with 13 GiB free")
@@ -91,7 +97,7 @@ def test_a_large_moe_fills_a_small_card_and_the_rest_is_locked(box, card, free):
     assert ("Paris" in chat["answer"]["text"], chat["answer"]["layers_on_gpu"]) == (True, "31/31")
     assert (free - 2) * GIB < taken < free * GIB - 256 * MIB
     assert sum(on_gpu.values()) == pytest.approx(taken, abs=GIB)
-    assert locked > in_ram["experts"] - GIB
+    assert in_ram["experts"] - GIB < locked < in_ram["experts"] + 2 * GIB
 
 
 def test_a_placement_by_hand_takes_what_the_plan_says(box, card):

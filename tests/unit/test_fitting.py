@@ -64,6 +64,15 @@ def test_box_c_is_fitted_by_the_engine_with_a_margin_and_the_context(plan, model
     assert 2 / 3 < planned.services["chat"].tokens_per_second / 56 < 3 / 2  # its owner saw 56
 
 
+def test_an_engine_that_cannot_fit_gets_no_promise_of_room_on_a_card_of_unknown_size(plan, models):
+    def placement(files):
+        planned = with_dialect(plan, files, [dialect.CPU_MOE], chat=models["moe"])
+        return next((each.choice, each.reason) for each in planned.decisions if each.subject == "chat: placement")
+
+    assert placement(WORKSTATION) == ("all layers on the GPU", "the GPU's memory is unknown; set llama_gpu_memory")
+    assert placement(BOX_C)[1] == "planned to leave 1.0 GiB free"
+
+
 @pytest.mark.parametrize("asked", [{"gpu_layers": 99}, {"gpu_layers": "all"}, {"extra_args": "-ngl 99"}])
 def test_box_cs_crash_is_refused_or_else_warned_of(plan, models, asked):
     (obstacle,) = plan(BOX_C, chat=models["moe"] | asked).obstacles

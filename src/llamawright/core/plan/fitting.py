@@ -125,23 +125,27 @@ class Fitter:
         sharing = [each for each in self.tenants.values() if tenant and each.pool == tenant.pool]
         # The first to start would take it all.
         is_contested = len(sharing) > 1 and any(each.placement != each.choices[-1] for each in sharing)
-        knows_better = speaker.engine.has_simple_fit and tenant and tenant.pool and tenant.pool.size
-        is_ours = is_contested or service.expert_cache or knows_better
+        has_size = bool(tenant and tenant.pool and tenant.pool.size)
+        is_ours = is_contested or service.expert_cache or (speaker.engine.has_simple_fit and has_size)
         fits = not is_ours if (asked := asks_for_fit(service)) is None else asked
         margin = tenant.margin if tenant else service.fit_margin or USUAL_MARGIN
         if fits and not by_hand and placement.has_fit(speaker):
             unseen = tenant.helpers_gpu if tenant and speaker.engine.has_simple_fit else 0
-            words, reason = (
-                placement.by_the_engine(speaker, margin + unseen),
-                f"the engine fits it, and leaves {size_text(margin)} free",
-            )
+            words = placement.by_the_engine(speaker, margin + unseen)
+            choice = tenant.placement.text(tenant.shape) if tenant and has_size else "as much as fits on the GPU"
+            reason = f"the engine fits it, and leaves {size_text(margin)} free"
         else:
             layers = placement.number_given(service, "gpu_layers") or placement.EVERY_LAYER
             chosen = tenant.placement if tenant else placement.Placement(layers, 0)
             words = placement.as_placed(speaker, chosen, tenant.shape if tenant else None)
-            reason = "it shares the GPU" if is_contested else f"planned to leave {size_text(margin)} free"
-            reason = f"{by_hand[0]} is set" if by_hand else reason
-        is_known = tenant and tenant.pool and (tenant.pool.size or by_hand)
-        choice = tenant.placement.text(tenant.shape) if tenant and is_known else "as much as fits on the GPU"
+            choice = chosen.text(tenant.shape) if tenant else "as set" if by_hand else "all on the GPU"
+            if by_hand:
+                reason = f"{by_hand[0]} is set"
+            elif not has_size:
+                reason = (
+                    "the GPU's memory is unknown; set llama_gpu_memory" if tenant else "the model's size is unknown"
+                )
+            else:
+                reason = "it shares the GPU" if is_contested else f"planned to leave {size_text(margin)} free"
         self.decisions.append(Decision(f"{service.name}: placement", choice, reason))
         return words
