@@ -183,6 +183,22 @@ def test_an_arm_host_gets_nothing_that_is_for_x86(tmp_path, files):
     assert (driver.repositories, driver.installer, len(driver.obstacles)) == ([], None, 1)
 
 
+@pytest.mark.parametrize(
+    ("packages", "fix"),
+    [
+        (installed({"libnvidia-compute-580-server": "580.95.05"}), "Install libnvidia-gl-580-server"),
+        (DEBIANS_LIBRARIES, "Install nvidia-vulkan-icd"),
+        ({}, "Add its graphics libraries"),
+    ],
+)
+def test_vulkan_on_a_driver_for_cuda_alone_is_refused_before_it_is_compiled(plan, packages, fix):
+    files = system() | AMPERE | nvidia_driver("580.95.05") | packages
+    (obstacle,) = plan(files, live, llama_backend="vulkan").obstacles
+    assert f"without Vulkan. {fix}," in obstacle
+    graphics = {"usr/lib/x86_64-linux-gnu/nvidia/current/libGLX_nvidia.so.580.95.05": ""}
+    assert plan(files | graphics, live, llama_backend="vulkan").obstacles == []
+
+
 def test_nova_is_blocked_under_its_newer_name(plan):
     assert plan(system() | gpu("10de:2504", driver="nova-core"), live).work.driver.block_nouveau
 

@@ -79,6 +79,7 @@ class NvidiaDriver:
     libraries: str | None
     has_module_source: bool
     in_cdi_file: str | None = None
+    is_compute_only: bool = False
 
 
 @dataclass(frozen=True)

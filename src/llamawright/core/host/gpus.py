@@ -18,6 +18,7 @@ NVIDIA_ANSWERS = "/nvidia-smi.csv"  # in a captured folder
 UNMAPPED_GROUP = 65534
 CDI_FILE = "/var/run/cdi/nvidia.yaml"  # where NVIDIA's own service keeps it
 _NVIDIA_VERSION = r"([0-9]{3,}\.[0-9]+(?:\.[0-9]+)?)"
+_WITH_VULKAN = ("libGLX_nvidia", "libEGL_nvidia")  # either serves as the Vulkan driver
 
 
 def read_gpus(root: Root, nvidia: NvidiaDriver) -> list[Gpu]:
@@ -85,12 +86,12 @@ def parse_nvidia_smi(rows: str) -> dict[str, str]:
     return {bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found}
 
 
-def _libcuda_versions(root: Root) -> list[str]:
+def _library_versions(root: Root, library: str) -> list[str]:
     """In the distributions' folders, or else in one that the loader was told of, as where a driver is mounted in."""
     told = [line.strip() for file in root.glob("/etc/ld.so.conf.d/*.conf") for line in root.text(file).splitlines()]
     others = [root.escape(line) for line in told if line.startswith("/")]
     for folders in (["/usr/lib/*-linux-gnu", "/usr/lib/*-linux-gnu/nvidia/*"], others):
-        names = " ".join(path.name for folder in folders for path in root.glob(f"{folder}/libcuda.so.*"))
+        names = " ".join(path.name for folder in folders for path in root.glob(f"{folder}/{library}.so.*"))
         if versions := re.findall(rf"so\.{_NVIDIA_VERSION}", names):
             return versions
     return []
@@ -98,11 +99,13 @@ def _libcuda_versions(root: Root) -> list[str]:
 
 def read_nvidia_driver(root: Root) -> NvidiaDriver:
     loaded = re.search(rf"NVRM version:.*?\s{_NVIDIA_VERSION}\s", root.text("/proc/driver/nvidia/version") + " ")
+    libraries = max(_library_versions(root, "libcuda"), key=gpus.version, default=None)
     return NvidiaDriver(
         loaded and loaded[1],
-        max(_libcuda_versions(root), key=gpus.version, default=None),
+        libraries,
         bool(root.glob("/usr/src/nvidia*/dkms.conf")),
         next(iter(re.findall(rf"libcuda\.so\.{_NVIDIA_VERSION}", root.text(CDI_FILE))), None),
+        is_compute_only=bool(libraries) and not any(_library_versions(root, each) for each in _WITH_VULKAN),
     )
 
 

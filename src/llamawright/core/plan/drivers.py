@@ -28,15 +28,26 @@ def plan_driver(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
     if held := next((gpu for gpu in gpus if gpu.driver == "vfio-pci"), None):
         problem = f"{held.label} is held by vfio-pci, for a virtual machine. Take it out of passthrough, {_OR_CPU}"
         return Driver(obstacles=[problem])
+    nvidia = [gpu for gpu in gpus if gpu.vendor == "nvidia"]
+    if graphics and nvidia and host.is_live and host.nvidia.is_compute_only:
+        return Driver(obstacles=[_without_vulkan(host)])
     if host.kernel.container:
         return _in_container(host, gpus)
     if host.system.id is None:  # a sysroot that does not say
         return Driver()
-    if nvidia := [gpu for gpu in gpus if gpu.vendor == "nvidia"]:
+    if nvidia:
         return _nvidia(host, nvidia, graphics=graphics)
     # A sysroot need not show drivers, and a GPU that has one has its firmware.
     idle = [gpu for gpu in gpus if gpu.driver is None and host.is_live]
     return _in_kernel(host, idle[0]) if idle else Driver()
+
+
+def _without_vulkan(host: Host) -> str:
+    """Adding it may bring a newer driver along, which is for the owner to decide."""
+    ubuntus = [name for name in host.packages or {} if name.startswith("libnvidia-compute-")]
+    fix = f"Install {ubuntus[0].replace('compute', 'gl')}" if ubuntus else "Install nvidia-vulkan-icd"
+    fix = fix if ubuntus or "libcuda1" in (host.packages or {}) else "Add its graphics libraries"
+    return f"NVIDIA's driver {host.nvidia.libraries} is here without Vulkan. {fix}, or set llama_backend: cuda."
 
 
 def _in_container(host: Host, gpus: list[Gpu]) -> Driver:
