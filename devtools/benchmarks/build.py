@@ -15,8 +15,11 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from llamawright.core.backends.vulkan_cmake import LAYER_SETTINGS
+from llamawright.core.engines.base import Shortcuts
 from llamawright.core.errors import BadInput, nearest
 from llamawright.core.layout import Layout
+from llamawright.core.plan.cmake_hook import cmake_hook
 from llamawright.core.sizes import size_text
 from llamawright.literal_yaml import write_literal_yaml
 from llamawright.places import CLONE
@@ -32,6 +35,7 @@ class Case:
     settings: dict[str, object]
     upstream_options: list[str] = field(default_factory=list)
     can_serve: bool = True
+    upstream_code: str = ""  # of CMake, without which upstream's build would fail
 
 
 def _cuda() -> Case:
@@ -46,10 +50,15 @@ def _cuda() -> Case:
     return Case(kit.llama_cpp_source, settings, options, can_serve=False)
 
 
+def _vulkan() -> Case:
+    options = ["-DGGML_VULKAN=ON"]
+    return Case(kit.llama_cpp_source, {"backend": "vulkan"}, options, can_serve=False, upstream_code=LAYER_SETTINGS)
+
+
 _CASES: dict[str, Callable[[], Case]] = {
     "cpu": lambda: Case(kit.llama_cpp_source, {"backend": "cpu"}),
     "cuda": _cuda,
-    "vulkan": lambda: Case(kit.llama_cpp_source, {"backend": "vulkan"}, ["-DGGML_VULKAN=ON"], can_serve=False),
+    "vulkan": _vulkan,
     "ik": lambda: Case(kit.ik_llama_source, {"backend": "cpu", "engine": "ik_llama"}),
 }
 
@@ -58,6 +67,9 @@ def _upstream(case: Case, folder: Path) -> Cost:
     source, output = kit.unpacked(case.source(), folder / "source"), str(folder / "upstream")
     # Without its compiler cache, which on a first build only costs time.
     configure = ["cmake", "-S", str(source), "-B", output, "-DGGML_CCACHE=OFF", *case.upstream_options]
+    if case.upstream_code:
+        (hook := folder / "hook.cmake").write_text(cmake_hook(Shortcuts(), case.upstream_code), "utf-8")
+        configure.append(f"-DCMAKE_PROJECT_INCLUDE={hook}")
     jobs = str(len(os.sched_getaffinity(0)))
     return cost_of(configure, ["cmake", "--build", output, "--config", "Release", "-j", jobs], env=dict(os.environ))
 
