@@ -44,9 +44,11 @@ def plan_driver(host: Host, gpus: list[Gpu], *, graphics: bool) -> Driver:
 
 def _without_vulkan(host: Host) -> str:
     """Adding it may bring a newer driver along, which is for the owner to decide."""
-    ubuntus = [name for name in host.packages or {} if name.startswith("libnvidia-compute-")]
-    fix = f"Install {ubuntus[0].replace('compute', 'gl')}" if ubuntus else "Install nvidia-vulkan-icd"
-    fix = fix if ubuntus or "libcuda1" in (host.packages or {}) else "Add its graphics libraries"
+    packages = host.packages or {}
+    if ubuntus := next((name for name in packages if name.startswith("libnvidia-compute-")), None):
+        fix = f"Install {ubuntus.replace('compute', 'gl')}"
+    else:
+        fix = "Install nvidia-vulkan-icd" if "libcuda1" in packages else "Add its graphics libraries"
     return f"NVIDIA's driver {host.nvidia.libraries} is here without Vulkan. {fix}, or set llama_backend: cuda."
 
 
