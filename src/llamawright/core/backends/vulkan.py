@@ -89,7 +89,7 @@ def _plan(request: Request) -> Toolchain:
         env = {"VK_LOADER_DRIVERS_SELECT": "*lvp*", "GGML_VK_VISIBLE_DEVICES": "0"}
     return Toolchain(
         cmake_args=["-DGGML_VULKAN=ON"],
-        cmake_code=SHADERS_AS_STRINGS + LAYER_SETTINGS * (repositories.release_tag(host) == "debian12"),
+        cmake_code=SHADERS_AS_STRINGS + LAYER_SETTINGS,
         build_packages=["libvulkan-dev", "glslc", "spirv-headers"],
         run_packages=["libvulkan1", *(["libegl1"] if vendors == ["nvidia"] else ["mesa-vulkan-drivers"])],
         packages_disk=GIB // 2,
