@@ -55,7 +55,8 @@ class _Commands:
 
     def configure(self, guests: list[Guest], services: int, **chat: object) -> None:
         # Left to itself, this model would answer with blanks.
-        small = {"model": str(one_layer_model()), "context": 512, "threads": 1, "extra_args": "--logit-bias 504+1000"}
+        small = {"model": str(one_layer_model()), "context": 512, "threads": 1}
+        small |= {"extra_args": "--logit-bias 504+1000", "allow_nonsense": True}
         wanted = {f"chat{number}": small | {"port": 8080 + number} | chat for number in range(services)}
         shared = {"llama_source": str(kit.llama_cpp_source()), "llama_backend": "cpu", "llama_services": wanted}
         hosts = {f"box{number}": guest.variables() for number, guest in enumerate(guests)}

@@ -133,6 +133,9 @@ def test_ik_llama_serves_and_takes_turns_with_llama_cpp(new_guest, lw, engine_gi
         test = "ik-llama-server-cpu --override-tensor none={} --version >/dev/null 2>&1; echo $?"
         assert [guest.run(test.format(device)).strip() == "0" for device in ("CPU", "CUDA0")] == [True, False]
 
+        lw.configure(ik | chat(model=kit.granite()))
+        lw.attempt("up").assert_refused("talks nonsense", "was restored, and is serving", status=1)
+
         lw.configure({**guest.variables(), **engine_git, **chat()})
         assert "Paris" in lw("up", "--json").host["services"]["chat"]["answer"]["text"]
         closing = "ss -Htn state time-wait sport = :8080"

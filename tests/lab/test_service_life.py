@@ -167,6 +167,12 @@ def test_a_broken_release_is_replaced_by_the_old_one(box):
     assert "Paris" in box.ask()
 
 
+def test_a_release_that_talks_nonsense_is_replaced_too(box):
+    box.configure(extra_args=["--rope-freq-base", "0.001"])  # scrambles attention, as a faulty kernel would
+    box.lw.attempt("up").assert_refused("talks nonsense", "allow_nonsense", "was restored", status=1)
+    assert "Paris" in box.ask()
+
+
 def test_the_host_restores_itself_without_the_controller(box):
     good, pipe = box.argv(), "/srv/slow-adapter"
     box.guest.run(f"mkfifo -m 644 {pipe}")

@@ -60,7 +60,7 @@ REFUSED = {
     },
 }
 QUIRKS = {
-    "ik_llama": {"flash_attention": False, "kv_cache": "q8_0/f16"},  # or it aborts in its second slot
+    "ik_llama": {"kv_cache": "q8_0/f16"},  # a quantised V needs flash attention, which its second slot cannot have
     "5649": {"extra_args": ["--slots"]},
 }
 WITH_TOOLS = """

@@ -16,6 +16,7 @@ def small_service(**settings):
         "model": one_layer_model(),
         "context": 512,
         "threads": 1,
+        "allow_nonsense": True,
         "extra_args": ["--logit-bias", "504+1000"],
     } | settings
 

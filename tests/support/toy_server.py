@@ -24,7 +24,7 @@ int main(int count, char ** words) {
     // For `autotune`: one setting is faster, and another is faster still but spoils the output.
     bool spoilt = options["--flash-attn"] == "off";
     int speed = SPEED * (spoilt ? 5 : options["--ubatch-size"] == "256" ? 2 : 1);
-    const char * word = spoilt ? "@@@" : "six";
+    const char * word = spoilt ? "6@@" : "6";  // near enough for a release's check
     std::string key, tokens;
     for (int i = 0; i < 999; i++) tokens += "0,";
     std::ifstream(options["--api-key-file"]) >> key;

@@ -273,6 +273,22 @@ def test_ik_llama_is_warned_of_with_mixtral_and_not_with_a_dense_llama(plan, mod
     assert [warns(models["huge"]), warns(models["moe"]), warns({"model": str(model)})] == [True, False, False]
 
 
+def test_ik_llama_gets_no_flash_attention_where_several_slots_spoil_it(plan, models):
+    def is_off(box, model, engine="ik_llama", **chat):
+        return "--flash-attn off" in command(plan(box, chat=models[model] | chat, llama_engine=engine))
+
+    assert is_off(CPU_ONLY, "dense", slots=2)
+    assert is_off(CPU_ONLY, "dense", extra_args="-np 2")
+    assert is_off(BOX_C, "gemma", slots=2)
+    assert not is_off(BOX_C, "moe", slots=2)
+    assert not is_off(CPU_ONLY, "gemma", slots=1)
+    assert not is_off(CPU_ONLY, "gemma", "llama.cpp", slots=2)
+    assert not is_off(CPU_ONLY, "gemma", slots=2, extra_args="-fa on")
+    assert not is_off(CPU_ONLY, "gemma", slots=2, flash_attention=True, kv_cache="q8_0")
+    with pytest.raises(BadInput, match=r"chat\.kv_cache: .* sliding window\. Use one slot, or q8_0/f16"):
+        is_off(BOX_C, "gemma", slots=2, kv_cache="q8_0")
+
+
 def test_the_drivers_overhead_grows_with_the_card_up_to_what_an_h200_takes(plan, models):
     def compute(size):
         chat = models["moe"] | {"cpu_moe": "all"}

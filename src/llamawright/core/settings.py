@@ -95,6 +95,7 @@ class Service:
     stop_units: list[str]
     allow_tools: bool
     allow_tunnels: bool
+    allow_nonsense: bool
     env: dict[str, str]
     extra_args: list[str]
     memlock: bool | str

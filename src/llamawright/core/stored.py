@@ -148,6 +148,7 @@ class Release:
     image: Image | None = None
     compose: str | None = None  # the file that the unit starts
     mounts: list[str] = field(default_factory=list)
+    allow_nonsense: bool = False
 
     @property
     def models(self) -> list[Model]:

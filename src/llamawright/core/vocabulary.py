@@ -219,6 +219,7 @@ SERVICE_SETTINGS = {
     "stop_units": Setting(values.unit_names, (), "Units that stop when this starts, as `[ollama]`, to free the GPU."),
     "allow_tools": Setting(values.switch, False, "Allow `extra_args` that let clients run commands on the host."),
     "allow_tunnels": Setting(values.switch, False, "Allow `extra_args` that open a tunnel or a proxy."),
+    "allow_nonsense": Setting(values.switch, False, "Pass a model whose answers make no sense, as one for speech."),
     "env": Setting(values.environment, None, "More variables for the server, but no secrets."),
     "extra_args": Setting(values.arguments, (), "More arguments for the server, passed as written."),
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..errors import BadInput
 from ..host.facts import Cpu
+from ..models.shape import Shape
 
 CachePair = tuple[str, str]
 PROGRAMS = ["llama-server", "llama-cli", "llama-bench"]
@@ -37,8 +38,7 @@ class Engine(ABC):
     has_simple_fit: bool
     offloads_drafts: bool  # without being given a number of layers
     mixes_latent_caches: bool  # it takes any K and V types for a model whose keys are its values
-    garbled_moes: tuple[str, ...] = ()  # architectures, in the version that we test with
-    slots_warning: str | None = None  # for several slots with flash attention
+    flash_attention_assumes_one_slot: bool = False  # on a CPU, and for a sliding window anywhere
     source_flags: tuple[str, ...] = ()  # more that name a model, in place of ours
     spellings: tuple[str, ...]  # what the version that we test with answers to `dialect.ask`
     later_spellings: tuple[str, ...] = ()
@@ -53,6 +53,10 @@ class Engine(ABC):
                 f"{self.name} supports only {' and '.join(self.backends)}, not {backend}. "
                 "Use one of those, or llama_engine: llama.cpp."
             )
+
+    def garbles(self, shape: Shape) -> bool:
+        """In the version that we test with."""
+        return False
 
     @abstractmethod
     def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None: ...

@@ -3,6 +3,7 @@
 from ..errors import BadInput
 from ..gpus import TURING, capability
 from ..host.facts import Cpu
+from ..models.shape import Shape
 from ..sizes import MIB
 from . import dialect
 from .base import CachePair, Engine, Shortcuts
@@ -33,8 +34,7 @@ class IkLlama(Engine):
     has_simple_fit = True
     offloads_drafts = False
     mixes_latent_caches = True
-    garbled_moes = ("granitemoe", "llama")  # their graph never adds the experts' input to their output
-    slots_warning = "on a CPU, ik_llama has been seen to abort in a second one with flash_attention."
+    flash_attention_assumes_one_slot = True
     spellings = (
         *(dialect.FLASH_VALUE, dialect.HADAMARD, dialect.RUN_TIME_REPACK, dialect.FIT_MARGIN, dialect.CPU_MOE),
         *(dialect.PROMPT_CACHE, dialect.CHECKPOINTS, dialect.REASONING_BUDGET, dialect.TEMPLATE_ARGS),
@@ -50,6 +50,10 @@ class IkLlama(Engine):
         },
     )
     memory = {"": 1300 * MIB}  # noqa: RUF012
+
+    def garbles(self, shape: Shape) -> bool:
+        # Its `build_llama` drops the input of a MoE layer, and scales the residual of Granite, which is to stay whole.
+        return shape.architecture in ({"llama", "llama4", "granitemoe"} if shape.is_moe else {"granite"})
 
     def check_hardware(self, cpu: Cpu, architectures: list[str]) -> None:
         if cpu.flags and not {"avx2", "asimddp"} & set(cpu.flags):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import Failure
 from ..release.check import NO_ANSWER, asking
+from ..release.sense import continuing
 from .prompts import fresh_prompt
 
 GENERATED = 64
@@ -63,8 +64,7 @@ class Client:
         return fresh_prompt(max(1, round(tokens / self._tokens_in_a_sentence) - 2))
 
     def go_on(self, text: str) -> str:
-        body = {"prompt": text, "n_predict": 6, "temperature": 0, "cache_prompt": False}
-        return str(reply(f"{self.url}/completion", body, self.key).get("content", ""))
+        return str(reply(f"{self.url}/completion", continuing(text), self.key).get("content", ""))
 
     def sample(self, prompt: str, generated: int = GENERATED) -> Sample:
         body = {"messages": [{"role": "user", "content": prompt}], "max_tokens": generated, "stream": True}

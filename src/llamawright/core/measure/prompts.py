@@ -11,9 +11,6 @@ _TOPICS = [
     *("radio waves", "bread making", "telescopes", "coral reefs", "steel making", "chess openings", "rainbows"),
 ]
 
-# Any sound model goes on with these in one way.
-EASY = ["1, 2, 3, 4, 5,", "Monday, Tuesday, Wednesday,", "The capital of France is", "a b c d e f"]
-
 
 def fresh_prompt(sentences: int) -> str:
     pick = random.choice

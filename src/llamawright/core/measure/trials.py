@@ -11,12 +11,12 @@ from ..host.managed import read_service
 from ..jobs import Progress
 from ..layout import Layout, ServiceFolder
 from ..release.keys import read_key
+from ..release.sense import EASY
 from ..stored import Gate, Release
 from .bench import serving_release
 from .client import GENERATED, Client, Sample
 from .contest import Contest
 from .pause import Pause, paused
-from .prompts import EASY
 
 # How much prompt speed counts, beside generation's
 GOALS = {"prompt": 1.0, "generation": 0.0, "both": 0.5}

@@ -76,7 +76,7 @@ def layers_of(shape: Shape, *, always_latent: bool) -> list[Layer]:
     apart = shape.architecture in _FEED_FORWARD_APART
     no_attention = shape.each_layer("feed_forward_length") if apart else [0] * shape.layers
     layers = []
-    for index, (count, window) in enumerate(zip(kv_heads, _windows(shape), strict=True)):
+    for index, (count, window) in enumerate(zip(kv_heads, windows_of(shape), strict=True)):
         if index >= own_cache or (no_attention[index] and index < shape.layers - shape.mtp_layers):
             layers.append(Layer())
         elif recurrent[index]:
@@ -119,7 +119,7 @@ def _has(shape: Shape, key: str) -> bool:
     return key in shape.numbers or key in shape.arrays
 
 
-def _windows(shape: Shape) -> list[int]:
+def windows_of(shape: Shape) -> list[int]:
     known, pattern = _WINDOWS.get(shape.architecture), "attention.sliding_window_pattern"
     if known and known.only_with_layers not in {0, shape.layers - shape.mtp_layers}:
         return [0] * shape.layers

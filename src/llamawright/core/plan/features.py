@@ -3,9 +3,8 @@
 from ..engines import dialect
 from ..engines.flags import FLAGS, PLAIN
 from ..errors import BadInput
+from ..memory.run import is_quantised
 from .speaker import Speaker
-
-_UNQUANTISED = {"f32", "f16", "bf16"}
 
 
 def plain(speaker: Speaker) -> list[str]:
@@ -15,11 +14,9 @@ def plain(speaker: Speaker) -> list[str]:
 
 def flash_attention(speaker: Speaker) -> list[str]:
     service = speaker.service
-    wanted, needed = service.flash_attention, service.cache_pair[1] not in _UNQUANTISED
+    wanted, needed = service.flash_attention, is_quantised(service.cache_pair[1])
     if wanted is False and needed:
         raise BadInput(f"{service.setting('flash_attention')}: a quantised V cache needs it. Remove one of the two.")
-    if speaker.engine.slots_warning and (service.slots or 1) > 1 and wanted is not False:
-        speaker.note("slots", speaker.engine.slots_warning)
     if speaker.has(dialect.FLASH_VALUE):
         return [] if wanted is None else ["--flash-attn", "on" if wanted else "off"]
     # Where the flag is bare, it is off by default.
@@ -32,7 +29,7 @@ def hadamard(speaker: Speaker) -> list[str]:
         return dialect.HADAMARD.split() * bool(wanted)
     if wanted and not speaker.has(dialect.ROTATION):
         speaker.refuse("hadamard")
-    if wanted and set(speaker.service.cache_pair) <= _UNQUANTISED:
+    if wanted and not any(map(is_quantised, speaker.service.cache_pair)):
         speaker.note("hadamard", "has no effect, since this engine rotates only a quantised kv_cache.")
     if wanted is False and speaker.has(dialect.ROTATION):
         speaker.env[dialect.ROTATION] = "1"

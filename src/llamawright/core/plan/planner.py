@@ -10,6 +10,7 @@ from ..stored import Model, ModelFile, Wishes
 from ..tuning.by_hand import lines_for_host
 from ..urls import without_secrets
 from . import packages, refusals, wording
+from .attention import with_sound_attention
 from .builds import plan_build
 from .commands import plan_links
 from .container_tools import ToolNeeds, plan_tools
@@ -85,7 +86,7 @@ class _Planner:
                 key: found.get(key) or _unknown_model(self.host, name) for key, name in service.model_names.items()
             }
             parts = self.builds[service.name], self.hardware[service.name], self.resolved.sources[service.name]
-            drafts.append(Draft(service, *parts, models).with_whole_inputs())
+            drafts.append(with_sound_attention(Draft(service, *parts, models).with_whole_inputs(), self.decisions))
         machine = node.host if node else self.host
         self.fitter = Fitter(self.host, machine, self.settings, drafts, self.decisions, self.notes, self.obstacles)
         for draft in drafts:

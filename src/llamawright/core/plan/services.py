@@ -58,8 +58,11 @@ def _check_models(draft: Draft) -> None:
 
 def _model_notes(draft: Draft) -> list[str]:
     service, shape, trained, notes = draft.service, draft.model.shape, draft.model.trained_context, []
-    if shape and shape.is_moe and shape.architecture in ENGINES[service.engine].garbled_moes:
-        notes.append(f"{service.name}: the {service.engine} that we test garbles this kind of MoE. Read an answer.")
+    if shape and ENGINES[service.engine].garbles(shape):
+        notes.append(
+            f"{service.name}: the {service.engine} that we test garbles this kind of model. If this one does too, "
+            "the release fails its check. Use the other engine."
+        )
     each = draft.context[0] // (number_given(service, "slots") or 1)
     if trained and each > trained and not service.flags & _STRETCHING:
         notes.append(
@@ -183,6 +186,7 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         key_mark=_key_mark(service),
         image=image,
         mounts=list(service.mounts),
+        allow_nonsense=service.allow_nonsense,
     )
     release = _with_launcher(fitter, draft, release, render)
     release = dataclasses.replace(release, id=release.fingerprint(), assumed=_assumed(fitter, release, service))

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from ..errors import Failure
 from ..host.facts import Effect
 from ..sizes import MIB
+from .sense import QUESTION, check_sense, continuing
 
-QUESTION = "What is the capital of France?"
 SLOWEST_DISK = 20 * MIB  # bytes a second
 NO_ANSWER = (OSError, http.client.HTTPException)
 
@@ -52,7 +52,15 @@ def is_ready(url: str) -> bool:
         return False
 
 
-def verify(url: str, key: str | None, size: int, is_alive: Callable[[], bool], *, embeddings: bool = False) -> Answer:
+def verify(
+    url: str,
+    key: str | None,
+    size: int,
+    is_alive: Callable[[], bool],
+    *,
+    embeddings: bool = False,
+    allow_nonsense: bool = False,
+) -> Answer:
     patience = 120 + size // SLOWEST_DISK
     deadline = time.monotonic() + patience
     while not is_ready(url):
@@ -63,7 +71,10 @@ def verify(url: str, key: str | None, size: int, is_alive: Callable[[], bool], *
         time.sleep(0.05)
     try:
         ready_at = time.monotonic()
-        return replace((_embed if embeddings else _ask)(url, key, patience), ready_at=ready_at)
+        answer = (_embed if embeddings else _ask)(url, key, patience)
+        if not (embeddings or allow_nonsense):
+            check_sense(answer.text, lambda text: _go_on(url, key, patience, text))
+        return replace(answer, ready_at=ready_at)
     except NO_ANSWER as error:
         raise Failure(f"the server did not answer a question ({error})") from error
 
@@ -105,3 +116,10 @@ def _ask(url: str, key: str | None, timeout: float) -> Answer:
     if not text:
         raise Failure("the server's answer to a question was empty")
     return Answer(QUESTION, text, reply.get("timings", {}).get("predicted_per_second"))
+
+
+def _go_on(url: str, key: str | None, timeout: float, text: str) -> str:
+    """An error, as for output that is not UTF-8, counts as a wrong answer."""
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(request(f"{url}/completion", timeout, continuing(text), key)[1])["content"])
+    return ""

@@ -111,7 +111,8 @@ class Runtime(ABC):
         """`log` gives the lines since `start` was called."""
         try:
             size = sum(model.size for model in release.models)
-            answer = check.verify(url, read_key(self.folder), size, is_alive, embeddings=release.embeddings)
+            kind = {"embeddings": release.embeddings, "allow_nonsense": release.allow_nonsense}
+            answer = check.verify(url, read_key(self.folder), size, is_alive, **kind)
             answer = dataclasses.replace(answer, effects=check_effects(pid() or 0, release))
             if release.backend == "cpu" or not just_started:
                 return answer
