@@ -106,6 +106,9 @@ def _embed(url: str, key: str | None, timeout: float) -> Answer:
 def _ask(url: str, key: str | None, timeout: float) -> Answer:
     question = {"messages": [{"role": "user", "content": QUESTION}], "max_tokens": 16, "temperature": 0}
     status, body = _post(f"{url}/v1/chat/completions", key, timeout, question)
+    if status == http.HTTPStatus.INTERNAL_SERVER_ERROR and b"UTF-8" in body:
+        # ik_llama cannot send an answer that ends within a character, be it noise or an emoji.
+        return Answer(QUESTION, "\N{REPLACEMENT CHARACTER}", None)
     try:
         reply = json.loads(body)
         message = reply["choices"][0]["message"]
