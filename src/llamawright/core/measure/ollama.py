@@ -16,6 +16,7 @@ from ..sizes import MIB
 from ..stored import Model
 from .client import GENERATED, Sample, exchange, reply
 
+_TRIES = 5
 _OWN_CONTEXT = 4096  # its default, on a GPU of up to 24 GB
 
 
@@ -68,15 +69,23 @@ class Ollama:
                 reply(f"{self.url}/api/delete", {"model": self.name}, method="DELETE")
 
     def sample(self, prompt: str, context: int) -> Sample:
+        """Ollama lets a model stop at once, and then gives no duration. A new start keeps the next try uncached."""
+        for start in ["", *(f"{secrets.token_hex(2)} " for _ in range(_TRIES - 1))]:
+            if sample := self._try(start + prompt, context):
+                return sample
+        raise Failure(f"Ollama generated nothing in {_TRIES} tries, so it cannot be timed with this model.")
+
+    def _try(self, prompt: str, context: int) -> Sample | None:
         """With its own defaults, unless its context could not hold the prompt."""
         options = {"num_predict": GENERATED} | ({"num_ctx": context} if context > _OWN_CONTEXT else {})
         body = {"model": self.name, "messages": [{"role": "user", "content": prompt}], "options": options}
         started, first, last = time.monotonic(), None, {}
         for last in exchange(f"{self.url}/api/chat", body):  # noqa: B007
             first = first or time.monotonic() - started
-        if not (first and last.get("eval_count") and last.get("prompt_eval_count")):
-            raise Failure(f"Ollama did not answer: {last.get('error', 'it generated nothing')}")
-        prompt_speed, speed = (
-            last[f"{part}_count"] / last[f"{part}_duration"] * 1e9 for part in ("prompt_eval", "eval")
-        )
+        if not first or "error" in last:
+            raise Failure(f"Ollama did not answer: {last.get('error', 'it sent nothing')}")
+        parts = [(last.get(f"{part}_count", 0), last.get(f"{part}_duration", 0)) for part in ("prompt_eval", "eval")]
+        if not all(map(all, parts)):
+            return None
+        prompt_speed, speed = (count / nanoseconds * 1e9 for count, nanoseconds in parts)
         return Sample(last["prompt_eval_count"], 0, prompt_speed, speed, first, "")
