@@ -20,7 +20,7 @@ from llamawright.places import CLONE
 
 from .. import kit
 from ..lab.guest import Guest, why_no_guests
-from ..lab.images import build_cache, one_layer_model
+from ..lab.images import build_cache, small_service
 from .cost import Cost, controller_cost
 from .sparse import write_sparse
 
@@ -54,10 +54,7 @@ class _Commands:
         subprocess.run([*pip, "-c", f"{CLONE}/requirements/base.txt", str(CLONE)], check=True)
 
     def configure(self, guests: list[Guest], services: int, **chat: object) -> None:
-        # Left to itself, this model would answer with blanks.
-        small = {"model": str(one_layer_model()), "context": 512, "threads": 1}
-        small |= {"extra_args": "--logit-bias 504+1000", "allow_nonsense": True}
-        wanted = {f"chat{number}": small | {"port": 8080 + number} | chat for number in range(services)}
+        wanted = {f"chat{number}": small_service(port=8080 + number) | chat for number in range(services)}
         shared = {"llama_source": str(kit.llama_cpp_source()), "llama_backend": "cpu", "llama_services": wanted}
         hosts = {f"box{number}": guest.variables() for number, guest in enumerate(guests)}
         write_literal_yaml(Path(self.inventory), {"all": {"hosts": hosts, "vars": shared}})

@@ -90,3 +90,9 @@ def one_layer_model() -> Path:
         writer.close()
 
     return kit.made_once(lab_folder() / "one-layer.gguf", cut)
+
+
+def small_service(**settings: object) -> dict[str, object]:
+    """Left to itself, this model would answer with blanks."""
+    answering = {"allow_nonsense": True, "extra_args": ["--logit-bias", "504+1000"]}
+    return {"model": str(one_layer_model()), "context": 512, "threads": 1, **answering, **settings}

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from devtools.lab.images import small_service
 from llamawright.core.sizes import GIB
 from support.command import Command
 from support.containers import Site
-from support.fleet import small_service
 from support.memory import covers_the_model
 from support.node import ProxmoxMachine
 from support.runtimes import BASE, SERVER, send_base

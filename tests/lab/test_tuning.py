@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import pytest
 
 from devtools import kit
+from devtools.lab.images import small_service
 from devtools.lab.machine import wait_until
 from llamawright.core.sizes import MIB
 from support.command import Command
 from support.containers import Site
-from support.fleet import UNIT, small_service
+from support.fleet import UNIT
 from support.memory import covers_the_model, kilobytes
 from support.node import ProxmoxMachine
 from support.vm import VirtualMachine

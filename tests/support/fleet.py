@@ -4,21 +4,10 @@ import contextlib
 import json
 import subprocess
 
-from devtools.lab.images import one_layer_model
+from devtools.lab.images import small_service
 from devtools.lab.machine import wait_until
 
 UNIT = "llamawright-chat.service"
-
-
-def small_service(**settings):
-    """Left to itself, this model would answer with blanks."""
-    return {
-        "model": one_layer_model(),
-        "context": 512,
-        "threads": 1,
-        "allow_nonsense": True,
-        "extra_args": ["--logit-bias", "504+1000"],
-    } | settings
 
 
 def pid_on(guest):
