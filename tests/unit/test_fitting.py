@@ -281,6 +281,10 @@ def test_ik_llama_gets_no_flash_attention_where_several_slots_spoil_it(plan, mod
     assert is_off(CPU_ONLY, "dense", extra_args="-np 2")
     assert is_off(BOX_C, "gemma", slots=2)
     assert not is_off(BOX_C, "moe", slots=2)
+    assert not is_off(BOX_C, "moe", slots=2, gpu_layers="all", cpu_moe="all")
+    assert is_off(BOX_C, "moe", slots=2, gpu_layers=4)
+    assert is_off(BOX_C, "moe", slots=2, extra_args="-nkvo")
+    assert is_off(BOX_C, "dense", slots=2)  # too large for the card
     assert not is_off(CPU_ONLY, "gemma", slots=1)
     assert not is_off(CPU_ONLY, "gemma", "llama.cpp", slots=2)
     assert not is_off(CPU_ONLY, "gemma", slots=2, extra_args="-fa on")

@@ -1,6 +1,7 @@
 """Keep flash attention out of the cases where an engine gets it wrong."""
 
 import dataclasses
+from collections.abc import Callable
 
 from ..backends.base import Decision
 from ..engines import ENGINES
@@ -8,23 +9,32 @@ from ..errors import BadInput
 from ..memory.layers import windows_of
 from ..memory.run import is_quantised
 from .arguments import is_given
-from .fitting import Draft
+from .fitting import Draft, Fitter
 from .placement import number_given
+from .tenants import Tenant
+
+_CACHE_IN_RAM = {"-nkvo", "--no-kv-offload"}
 
 
-def _fault(draft: Draft) -> str | None:
-    service, shape = draft.service, draft.model.shape
-    if not ENGINES[service.engine].flash_attention_assumes_one_slot or (number_given(service, "slots") or 1) == 1:
-        return None
-    if shape and any(windows_of(shape)):  # it reads only the cache's end, whichever slots those tokens are from
-        return "loses tokens of this model's sliding window"
-    return None if draft.hardware.toolchain.devices else "aborts on a CPU"
-
-
-def with_sound_attention(draft: Draft, decisions: list[Decision]) -> Draft:
+def _is_at_risk(draft: Draft) -> bool:
     service = draft.service
-    if is_given(service, "flash_attention") or not (fault := _fault(draft)):
-        return draft
+    has_slots = (number_given(service, "slots") or 1) > 1
+    is_ours_to_choose = not is_given(service, "flash_attention")
+    return ENGINES[service.engine].flash_attention_assumes_one_slot and has_slots and is_ours_to_choose
+
+
+def _fault(draft: Draft, tenant: Tenant | None) -> str | None:
+    if tenant and any(windows_of(tenant.shape)):  # it reads only the cache's end, whichever slots those tokens are from
+        return "loses tokens of this model's sliding window"
+    if not draft.hardware.toolchain.devices:
+        return "aborts on a CPU"
+    if draft.service.flags & _CACHE_IN_RAM or (tenant and tenant.placement.gpu_layers < tenant.shape.layers):
+        return "aborts on the CPU, which some of this model's attention is left to"
+    return None
+
+
+def _without_flash_attention(draft: Draft, fault: str, decisions: list[Decision]) -> Draft:
+    service = draft.service
     reason = f"with several slots, {service.engine}'s {fault}"
     if is_quantised(service.cache_pair[1]):
         raise BadInput(
@@ -33,3 +43,14 @@ def with_sound_attention(draft: Draft, decisions: list[Decision]) -> Draft:
         )
     decisions.append(Decision(f"{service.name}: flash attention", "off", reason))
     return dataclasses.replace(draft, service=dataclasses.replace(service, flash_attention=False))
+
+
+def with_sound_attention(
+    drafts: list[Draft], try_fitting: Callable[[list[Draft]], Fitter], decisions: list[Decision]
+) -> list[Draft]:
+    """Without it a service takes more memory, which may push another's layers off the GPU."""
+    for draft in filter(_is_at_risk, drafts):
+        if fault := _fault(draft, try_fitting(drafts).tenants.get(draft.service.name)):
+            sound = _without_flash_attention(draft, fault, decisions)
+            return with_sound_attention([sound if each is draft else each for each in drafts], try_fitting, decisions)
+    return drafts

@@ -1,6 +1,7 @@
 """Put the whole plan for a host together."""
 
 import dataclasses
+from functools import partial
 
 from ..backends.base import Decision, Driver, cards_first
 from ..host.facts import Host
@@ -86,9 +87,10 @@ class _Planner:
                 key: found.get(key) or _unknown_model(self.host, name) for key, name in service.model_names.items()
             }
             parts = self.builds[service.name], self.hardware[service.name], self.resolved.sources[service.name]
-            drafts.append(with_sound_attention(Draft(service, *parts, models).with_whole_inputs(), self.decisions))
-        machine = node.host if node else self.host
-        self.fitter = Fitter(self.host, machine, self.settings, drafts, self.decisions, self.notes, self.obstacles)
+            drafts.append(Draft(service, *parts, models).with_whole_inputs())
+        fit = partial(Fitter, self.host, node.host if node else self.host, self.settings)
+        drafts = with_sound_attention(drafts, lambda tried: fit(tried, [], [], []), self.decisions)
+        self.fitter = fit(drafts, self.decisions, self.notes, self.obstacles)
         for draft in drafts:
             planned = self.images.get(name := draft.service.name)
             self.services[name] = plan_service(self.fitter, draft, planned.image if planned else None, self.render)
