@@ -6,7 +6,7 @@ from ..sizes import GIB, MIB
 from . import repositories
 from .base import Backend, Request, Toolchain, cards_first
 from .cuda import WAKE_COMMANDS, device_nodes
-from .vulkan_cmake import LAYER_SETTINGS, SHADERS_AS_STRINGS
+from .vulkan_cmake import LAYER_SETTINGS, SHADER_WRAPPER
 
 # The manifests of Vulkan drivers, as the loader's VK_LOADER_DRIVERS_SELECT matches them
 _MANIFESTS = {"amd": "*radeon*", "intel": "intel_icd*", "nvidia": "*nvidia*"}
@@ -89,7 +89,7 @@ def _plan(request: Request) -> Toolchain:
         env = {"VK_LOADER_DRIVERS_SELECT": "*lvp*", "GGML_VK_VISIBLE_DEVICES": "0"}
     return Toolchain(
         cmake_args=["-DGGML_VULKAN=ON"],
-        cmake_code=SHADERS_AS_STRINGS + LAYER_SETTINGS,
+        cmake_code=SHADER_WRAPPER + LAYER_SETTINGS,
         build_packages=["libvulkan-dev", "glslc", "spirv-headers"],
         run_packages=["libvulkan1", *(["libegl1"] if vendors == ["nvidia"] else ["mesa-vulkan-drivers"])],
         packages_disk=GIB // 2,

@@ -2,12 +2,31 @@
 
 # The engine writes each compiled shader as a list of numbers, for which g++ needs 3 GB. The same bytes as a string
 # take a fifth of that, and a quarter of the time. A string adds a zero that the engine's lengths leave out.
-SHADERS_AS_STRINGS = r"""
+# ccache does not know glslc, so the last set of shaders is kept beside its cache. Any file may include any other, and
+# the generator holds the list of variants, so a change to one of them makes all anew.
+SHADER_WRAPPER = r"""
 file(CONFIGURE OUTPUT shaders.sh @ONLY CONTENT [=[
-"$@" || exit
-while [ $# -gt 1 ] && [ "$1" != --target-cpp ]; do shift; done
-[ $# -lt 2 ] || exec sed -i -E -e '/^const unsigned char \w+\[[0-9]+\] = \{$/s/\[.*\]/[]/' \
-  -e '/^0x[0-9a-fx,]*(\};)?$/{ s/,0x/\\x/g; s/^0/"\\/; s/,?\};$/"};/; s/,$/"/; }' "$2"
+set -e
+flag= glslc= shader= cpp=
+for word; do
+  case $flag in --glslc) glslc=$word ;; --source) shader=$word ;; --target-cpp) cpp=$word ;; esac
+  flag=$word
+done
+generate() {
+  "$@"
+  [ -z "$cpp" ] || sed -i -E -e '/^const unsigned char \w+\[[0-9]+\] = \{$/s/\[.*\]/[]/' \
+    -e '/^0x[0-9a-fx,]*(\};)?$/{ s/,0x/\\x/g; s/^0/"\\/; s/,?\};$/"};/; s/,$/"/; }' "$cpp"
+}
+[ -n "$shader" ] && [ -n "$cpp" ] || { generate "$@"; exit; }
+key=$({ find -L "$1" "$glslc" "${shader%/*}" -type f -exec sha256sum {} + | sort; "$glslc" --version; } | sha256sum)
+key=${key%% *} store=$HOME/shaders-1 name=${cpp##*/}
+kept=$store/$key/$name.tgz
+[ -z "$CCACHE_RECACHE" ] && tar -xmzf "$kept" -C "${cpp%/*}" 2>/dev/null && exit
+generate "$@"
+mkdir -p "$store/$key"
+find "$store" -mindepth 1 -maxdepth 1 ! -name "$key" -exec rm -rf {} + 2>/dev/null || true
+tar -c -I "gzip -1" --ignore-failed-read --warning=none -f "$kept.part" -C "${cpp%/*}" "$name" "$name.d"
+mv "$kept.part" "$kept"
 ]=])
 if(TARGET ggml-vulkan)
   get_target_property(folder ggml-vulkan SOURCE_DIR)
