@@ -97,6 +97,7 @@ gpu-hang:
   - "CUDA error: the launch timed out and was terminated"
   - "i915 0000:00:02.0: [drm] GPU HANG: ecode 12:1:0, in llama-server [7]"
 gpu-fault: ["CUDA error: an illegal instruction was encountered", "NVRM: Xid (PCI:0000:01:00): 31, pid=7"]
+graph-too-large: ["/src/ggml/src/ggml-impl.h:337: fatal error"]
 engine-crash: ["/src/ggml.c:12: GGML_ASSERT(n > 0) failed", "Segmentation fault (core dumped)"]
 software-gpu: ["  Vulkan0: llvmpipe (LLVM 19.1.7, 256 bits) (9 MiB, 9 MiB free)"]
 no-gpu-in-use:

@@ -56,6 +56,15 @@
   cause: The model did not load, for a reason that this log does not show or that has no signature.
   fix: Run the server with `-v`, and read the first error. With llamawright, run `logs`.
 
+# That header aborts only when a hash set is full. llama.cpp sizes it by the model's tensors, and not by its settings.
+- kind: graph-too-large
+  match: |
+    ggml-impl.h:#: fatal error$
+  cause: The engine left too little room for this model's graph, to which rotating a quantised cache adds.
+  fix: >-
+    Set `LLAMA_ATTN_ROT_DISABLE=1`, or quantise K alone. With llamawright, set `hadamard: false`, or
+    `kv_cache: q8_0/f16`.
+
 - kind: engine-crash
   match: |
     :#: <GGML_ASSERT(*) failed|fatal error$>
