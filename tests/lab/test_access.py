@@ -36,15 +36,13 @@ def with_password_only(guest, name):
     return guest.variables("admin", config) | NEW_CONNECTIONS
 
 
-def test_without_sudo_the_missing_packages_are_named(guest, lw, chat):
+def test_runtime_none_needs_root_only_for_the_packages_it_names_and_writes_only_under_its_prefix(guest, lw, chat):
     lw.configure({**guest.variables("guest"), **chat, "llama_runtime": "none"})
     run = lw.attempt("up")
     run.assert_refused("cannot become root", "apt-get install -y", "libgomp1")
     assert guest.run("ls -A /home/guest/.local", check=False) == ""
     guest.run(next(line for line in run.err.splitlines() if "apt-get" in line))
 
-
-def test_runtime_none_needs_no_root_and_writes_only_under_its_prefix(guest, lw, chat):
     lw.configure({**guest.variables("guest"), **chat, "llama_runtime": "none", "llama_prefix": "~/my llm"})
     service = lw("up", "--json").host["services"]["chat"]
     assert "Paris" in service["answer"]["text"]
