@@ -49,8 +49,11 @@ def with_sound_attention(
     drafts: list[Draft], try_fitting: Callable[[list[Draft]], Fitter], decisions: list[Decision]
 ) -> list[Draft]:
     """Without it a service takes more memory, which may push another's layers off the GPU."""
-    for draft in filter(_is_at_risk, drafts):
-        if fault := _fault(draft, try_fitting(drafts).tenants.get(draft.service.name)):
+    if not (at_risk := list(filter(_is_at_risk, drafts))):
+        return drafts
+    tenants = try_fitting(drafts).tenants
+    for draft in at_risk:
+        if fault := _fault(draft, tenants.get(draft.service.name)):
             sound = _without_flash_attention(draft, fault, decisions)
             return with_sound_attention([sound if each is draft else each for each in drafts], try_fitting, decisions)
     return drafts
