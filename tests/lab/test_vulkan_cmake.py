@@ -85,6 +85,9 @@ def test_shaders_are_kept_until_anything_that_makes_them_changes(tmp_path):
     (kept,) = tmp_path.glob("shaders-1/*/*")
     kept.write_bytes(kept.read_bytes()[:-20])
     assert [project.build(), project.build()] == [(b"new!", 8)] * 2
+    hook = project.source / "hook.cmake"
+    hook.write_text(hook.read_text().replace("set -e\n", "set -e\n\n"))
+    assert project.build() == (b"new!", 9)
 
 
 def test_what_a_failed_generator_left_is_not_kept(tmp_path):

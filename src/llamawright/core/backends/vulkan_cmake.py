@@ -18,7 +18,8 @@ generate() {
     -e '/^0x[0-9a-fx,]*(\};)?$/{ s/,0x/\\x/g; s/^0/"\\/; s/,?\};$/"};/; s/,$/"/; }' "$cpp"
 }
 [ -n "$shader" ] && [ -n "$cpp" ] || { generate "$@"; exit; }
-key=$({ find -L "$1" "$glslc" "${shader%/*}" -type f -exec sha256sum {} + | sort; "$glslc" --version; } | sha256sum)
+files=$(find -L "$0" "$1" "$glslc" "${shader%/*}" -type f -exec sha256sum {} + | sort)
+key=$({ printf %s "$files"; "$glslc" --version; } | sha256sum)
 key=${key%% *} store=$HOME/shaders-1 name=${cpp##*/}
 kept=$store/$key/$name.tgz
 [ -z "$CCACHE_RECACHE" ] && tar -xmzf "$kept" -C "${cpp%/*}" 2>/dev/null && exit
