@@ -273,6 +273,14 @@ def test_ik_llama_is_warned_of_with_mixtral_and_not_with_a_dense_llama(plan, mod
     assert [warns(models["huge"]), warns(models["moe"]), warns({"model": str(model)})] == [True, False, False]
 
 
+def test_a_cache_that_is_kept_in_ram_takes_no_room_on_the_card(plan, models):
+    chat = models["gemma"] | {"context": "128k", "gpu_layers": "all"}
+    assert "of GPU memory" in plan(BOX_C, chat=chat).obstacles[0]
+    planned = plan(BOX_C, chat=chat | {"extra_args": "-nkvo"})
+    on_card, in_ram = (bar.services["chat"] for bar in planned.memory)
+    assert (planned.obstacles, on_card["cache"], in_ram["cache"] > 8 * GIB) == ([], 0, True)
+
+
 def test_ik_llama_gets_no_flash_attention_where_several_slots_spoil_it(plan, models):
     def is_off(box, model, engine="ik_llama", **chat):
         return "--flash-attn off" in command(plan(box, chat=models[model] | chat, llama_engine=engine))

@@ -24,6 +24,7 @@ RECORDED = {
 ALL_EXPERTS = ["--cpu-moe", "-cmoe"]
 PLACING = ["gpu_layers", "cpu_moe", "tensor_overrides", "fit_margin", "expert_cache"]
 FIT = ["--fit", "-fit"]
+CACHE_IN_RAM = ["--no-kv-offload", "-nkvo"]
 CHECKPOINTS = ["--ctx-checkpoints", "-ctxcp", "--swa-checkpoints"]
 # `extra_args` may hold these while the setting is not set.
 FLAGS = {

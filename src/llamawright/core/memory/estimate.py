@@ -67,11 +67,12 @@ def estimate(shape: Shape, run: Run) -> Estimate:
         types = run.cache_types if index < trunk or run.is_ik else ("f16", "f16")
         kv = _token_bytes(layer, types) * run.window_cells(layer.window) * run.streams
         kv += cache_bytes(layer.pooled, types[0]) * run.pooled_cells(layer.pools) * run.streams
-        side["kv"] += kv + 4 * layer.rotations * is_quantised(types[0])
-        side["recurrent"] += 4 * layer.state * states
+        cache_side = ram if run.cache_in_ram else side
+        cache_side["kv"] += kv + 4 * layer.rotations * is_quantised(types[0])
+        cache_side["recurrent"] += 4 * layer.state * states
         matrix = (experts[index] or dense[index]) // 3  # gate, up or down
         lends_matrix = (experts_side if experts[index] else side) is ram
-        borrowed.append(Borrowed(matrix if lends_matrix else 0, kv if side is ram else 0))
+        borrowed.append(Borrowed(matrix if lends_matrix else 0, kv if cache_side is ram else 0))
 
     tied = shape.token_table if shape.can_generate and not shape.output_matrix else 0
     copied = output_on_gpu or (run.is_ik and not run.mmap)  # or else the table itself is the output matrix

@@ -19,6 +19,7 @@ class Run:
     batch: int = 2048
     ubatch: int = 512
     cache_types: tuple[str, str] = ("f16", "f16")
+    cache_in_ram: bool = False  # even that of layers on the GPU
     flash_attention: bool = True
     gpu_layers: int = MAX_LAYERS + 1
     cpu_moe_layers: int = 0

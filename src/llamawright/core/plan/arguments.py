@@ -1,7 +1,7 @@
 """What `extra_args` and `env` may hold, and what they imply for the plan."""
 
 from ..engines import ENGINES
-from ..engines.flags import FIT, FLAGS, GUARDED, RECORDED, SECRET
+from ..engines.flags import CACHE_IN_RAM, FIT, FLAGS, GUARDED, RECORDED, SECRET
 from ..errors import BadInput
 from ..secret_text import names_a_secret, without_credentials
 from ..settings import Service
@@ -14,6 +14,10 @@ _BY_HAND = ["gpu_layers", "cpu_moe", "tensor_overrides"]
 def is_given(service: Service, key: str) -> bool:
     """As a setting, or by its flag."""
     return service.is_set(key) or bool(service.flags & set(FLAGS[key]))
+
+
+def keeps_cache_in_ram(service: Service) -> bool:
+    return bool(service.flags & set(CACHE_IN_RAM))
 
 
 def asks_for_fit(service: Service) -> bool | None:

@@ -8,12 +8,10 @@ from ..engines import ENGINES
 from ..errors import BadInput
 from ..memory.layers import windows_of
 from ..memory.run import is_quantised
-from .arguments import is_given
+from .arguments import is_given, keeps_cache_in_ram
 from .fitting import Draft, Fitter
 from .placement import number_given
 from .tenants import Tenant
-
-_CACHE_IN_RAM = {"-nkvo", "--no-kv-offload"}
 
 
 def _is_at_risk(draft: Draft) -> bool:
@@ -28,7 +26,7 @@ def _fault(draft: Draft, tenant: Tenant | None) -> str | None:
         return "loses tokens of this model's sliding window"
     if not draft.hardware.toolchain.devices:
         return "aborts on a CPU"
-    if draft.service.flags & _CACHE_IN_RAM or (tenant and tenant.placement.gpu_layers < tenant.shape.layers):
+    if keeps_cache_in_ram(draft.service) or (tenant and tenant.placement.gpu_layers < tenant.shape.layers):
         return "aborts on the CPU, which some of this model's attention is left to"
     return None
 

@@ -10,7 +10,7 @@ from ..memory.run import Run
 from ..models.shape import Shape
 from ..settings import Service
 from ..sizes import GIB, MIB
-from .arguments import placed_by_hand
+from .arguments import keeps_cache_in_ram, placed_by_hand
 from .devices import GpuPool
 from .placement import ON_CPU, Placement, choices, number_given
 
@@ -28,6 +28,7 @@ def run_of(service: Service, context: int) -> Run:
         engine=service.engine,
         context=context,
         cache_types=service.cache_pair,
+        cache_in_ram=keeps_cache_in_ram(service),
         flash_attention=service.flash_attention is not False and not flash_off,
         mmap=service.stream_from_disk or service.load_mode == "mmap",  # the plan may yet lock a copy
         mtp="mtp" in service.speculative,
