@@ -77,10 +77,11 @@ def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collect
 
 
 def _add_models(cleanup: Cleanup, state: State, in_use: list[Model], *, remove: bool) -> None:
-    # Resolved, since a service may name one of our downloads by its path.
-    needed = {path.resolve().parent for model in in_use for path in model.paths}
+    paths = [path for model in in_use for path in model.paths]
+    # A link may lead into one of our folders, or out of one.
+    needed = {path.resolve().parent for path in paths} | {path.parent.resolve() for path in paths}
     for model in store.stored_models(map(Path, state.model_folders)):
-        if Path(model.folder) in needed:
+        if Path(model.folder).resolve() in needed:
             continue
         label = f"model {model.label} ({size_text(model.size)}) in {model.folder}"
         if remove:

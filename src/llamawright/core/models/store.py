@@ -1,6 +1,7 @@
 """The models that we downloaded or copied. Each has a folder, with a record that lists its files."""
 
 import contextlib
+import dataclasses
 import hashlib
 import os
 from collections.abc import Iterable
@@ -20,8 +21,10 @@ def partial_path(path: Path) -> Path:
 
 
 def stored_models(folders: Iterable[Path]) -> list[Model]:
-    found = (records.load(Model, folder / MODEL_RECORD) for folder in folders)
-    return [model for model in found if model]
+    """Each is where its record is now. The owner may have moved it, and may have left a link."""
+    places = (folder.parent.resolve() / folder.name for folder in folders)  # as the plan names them
+    found = {folder: records.load(Model, folder / MODEL_RECORD) for folder in places}
+    return [dataclasses.replace(model, folder=str(folder)) for folder, model in found.items() if model]
 
 
 def is_whole(path: Path, file: ModelFile) -> bool:

@@ -1,0 +1,40 @@
+"""A disk fills up, and its owner moves our downloads to another."""
+
+import pytest
+
+from llamawright.core.host.network import bind
+from support.toy_server import toy_server
+
+pytestmark = pytest.mark.usefixtures("local_compiler")
+
+
+@pytest.fixture
+def serve(lw, prefix, tmp_path, model, hub):
+    chat = {"model": hub.serve("m.gguf", model.read_bytes()), "port": bind("127.0.0.1", 0)}
+
+    def serve(**variables):
+        lw.configure_here(prefix, toy_server(tmp_path / "toy"), llama_services={"chat": chat}, **variables)
+        hub.requests.clear()
+        lw("up")
+        return hub.requests
+
+    assert serve()
+    return serve
+
+
+@pytest.mark.parametrize("moved", ["models", "models/*", "models/*/*.gguf"])
+def test_a_model_that_is_behind_a_link_now_is_still_in_use(lw, prefix, serve, moved):
+    (path,) = prefix.glob(moved)
+    path.symlink_to(path.rename(prefix.with_name("large disk")))
+    (file,) = prefix.glob("models/*/m.gguf")
+    lw("prune", "--models")
+    assert file.is_file()
+    assert serve() == []
+    lw("prune", "--models")
+    assert file.is_file()
+    lw("uninstall", "--yes", "--models")
+    assert not file.exists()
+
+
+def test_a_moved_folder_is_taken_up_without_the_network(prefix, serve):
+    assert serve(llama_models_dir=(prefix / "models").rename(prefix.with_name("large disk"))) == []
