@@ -1,6 +1,7 @@
 """Placement and the memory budget, for the reference boxes and true headers of their models."""
 
 import dataclasses
+import re
 
 import pytest
 
@@ -159,6 +160,13 @@ def test_what_cannot_fit_is_refused_with_what_would(plan, models, model, gib, co
     assert [way for way in ways if way not in obstacle] == [], obstacle
     for key, value in (way.split(": ") for way in ways if ": " in way):
         assert plan(system(gib=gib), chat=models[model] | {"context": context, key: value}).obstacles == []
+
+
+def test_without_flash_attention_the_advice_leaves_the_v_cache_alone(plan, models):
+    chat = models["gemma"] | {"context": "96k", "flash_attention": False}
+    (obstacle,) = plan(system(gib=17), chat=chat).obstacles
+    (advised,) = re.findall(r"kv_cache: (\w+/f16)", obstacle)
+    assert plan(system(gib=17), chat=chat | {"kv_cache": advised}).obstacles == []
 
 
 def test_streaming_is_a_choice(plan, models):

@@ -62,8 +62,9 @@ def _ways_out(budget: Budget, tenant: Tenant) -> Iterator[str]:
         if fitted := _with(budget, tenant, service=free):
             yield f"leaving placement to the engine ({fitted.placement.text(shape)})"
     for name in ("q8_0", "q4_0"):
-        if _with(budget, tenant, run=dataclasses.replace(run, cache_types=(name, name), flash_attention=True)):
-            yield f"kv_cache: {name}"
+        types = (name, name if run.flash_attention else "f16")  # a quantised V cache needs it
+        if _with(budget, tenant, run=dataclasses.replace(run, cache_types=types)):
+            yield f"kv_cache: {'/'.join(dict.fromkeys(types))}"
             break
     contexts = (2**power for power in range(run.context.bit_length() - 1, 9, -1))
     if context := next((n for n in contexts if _with(budget, tenant, run=dataclasses.replace(run, context=n))), None):
