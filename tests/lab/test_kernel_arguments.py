@@ -2,6 +2,9 @@
 
 import pytest
 
+from devtools.lab.images import small_service
+from support.command import Command
+from support.fleet import ENDLESS, holding_up
 from support.node import ProxmoxGuest
 
 OURS = "ttm.pages_limit=262144"
@@ -42,3 +45,20 @@ def test_ours_are_added_and_taken_out_and_the_others_stay(lw, model, loader):
             host.run("cat /boot/line; find /etc /opt /var/lib/llama* -iname '*llama*'", check=False)
             == "quiet iommu=pt\n"
         )
+
+
+def test_a_request_in_flight_holds_up_the_reboot(tmp_path, shared_cache, build_for, engine_git):
+    lw, boot_id = Command(tmp_path, shared_cache), "cat /proc/sys/kernel/random/boot_id"
+    with ProxmoxGuest() as host:
+        build_for(host, engine_git)
+        host.add_gpu()
+        host.run(f"{BUILT_IN}{GRUB}touch /boot/initrd.img-6.17.0")
+        variables = {**host.variables(), **engine_git, "llama_services": {"chat": small_service(**ENDLESS)}}
+        lw.configure(variables)
+        lw("up")
+        lw.configure(variables | {"llama_igpu_memory": "1G"})
+        boot = host.run(boot_id)
+        with holding_up(lw, ["tune-os", "--yes", "--reboot"], host.run) as tuning:
+            assert host.run(boot_id) == boot
+        assert "Rebooted the host" in tuning.result().err
+        assert host.run(boot_id) != boot

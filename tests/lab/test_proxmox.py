@@ -2,8 +2,10 @@
 
 import pytest
 
+from devtools.lab.images import small_service
 from support.command import Command
 from support.containers import Site
+from support.fleet import ENDLESS, holding_up
 from support.node import ProxmoxGuest
 from support.pve.template import RENDER_GID
 from support.toy_server import toy_server
@@ -61,6 +63,16 @@ def test_growing_needs_no_restart_and_nothing_shrinks(site):
     options = site.config().live.options
     assert (options["cores"], options["memory"], options["rootfs"][-8:]) == ("2", "3072", "size=20G")
     assert site.started_at() == started
+
+
+def test_a_request_in_flight_holds_up_the_containers_restart(site):
+    site.configure({"llama_services": {"chat": small_service(**ENDLESS)}})
+    site.lw("up")
+    started = site.started_at()
+    site.node.run("sed -i /prlimit/d /etc/pve/lxc/120.conf")
+    with holding_up(site.lw, ["up", "--yes"], site.inside) as up:
+        assert site.started_at() == started
+    assert (up.result().status, site.started_at() != started) == (0, True), up.result()
 
 
 def test_a_stopped_container_is_started_only_by_up(site):

@@ -11,7 +11,7 @@ import pytest
 from devtools.lab.images import one_layer_model
 from devtools.lab.machine import wait_until
 from support.command import Command
-from support.fleet import Fleet, answers, argv_on, held_at_start, pid_on
+from support.fleet import ENDLESS, Fleet, answers, argv_on, held_at_start, pid_on
 from support.hub import Hub
 
 
@@ -86,7 +86,7 @@ def test_rollback_goes_back_everywhere_and_the_history_says_so(fleet):
 @pytest.mark.parametrize("seconds", [600, 0])
 def test_a_request_in_flight_finishes_within_the_limit(fleet, seconds):
     guest = fleet.guests["a"]
-    fleet.configure({"drain_seconds": seconds, "extra_args": ["--logit-bias", "504+1000", "--context-shift"]})
+    fleet.configure(ENDLESS | {"drain_seconds": seconds})
     fleet.lw("up", "--limit", "a")
     tokens, replies = 3000 if seconds else 10**6, []
     body = json.dumps({"prompt": "Hi", "n_predict": tokens, "ignore_eos": True})

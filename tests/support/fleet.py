@@ -2,12 +2,15 @@
 
 import contextlib
 import json
+import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from devtools.lab.images import small_service
 from devtools.lab.machine import wait_until
 
 UNIT = "llamawright-chat.service"
+ENDLESS = {"drain_seconds": 600, "extra_args": ["--logit-bias", "504+1000", "--context-shift"]}
 
 
 def pid_on(guest):
@@ -37,6 +40,23 @@ def held_at_start(guest):
     )
     yield lambda: guest.run(f"systemctl show --value -p SubState {UNIT}") == "start-pre\n"
     guest.run(f"rm -f /run/hold; test -s {folder}/mine.conf")
+
+
+@contextlib.contextmanager
+def holding_up(lw, arguments, run):
+    """Keeps a request in flight, and yields once the command waits for it. `run` runs a shell line on the host."""
+    curl = 'curl -s -H "Authorization: Bearer $(cat /opt/llamawright/services/chat/api-key)" 127.0.0.1:8080'
+    body = json.dumps({"prompt": "Hi", "n_predict": 10**6, "ignore_eos": True})
+    run(f"systemd-run --unit=asking {curl}/completion --json {shlex.quote(body)}")
+    wait_until(lambda: '"is_processing":true' in run(f"{curl}/slots"), "the request")
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(lw.attempt, *arguments)
+        try:
+            wait_until(lambda: command.done() or "drain" in run("cat /opt/llamawright/llamawright.lock"), "it", 300)
+            assert not command.done(), command.result()
+            yield command
+        finally:
+            run("systemctl stop asking", check=False)
 
 
 class Fleet:

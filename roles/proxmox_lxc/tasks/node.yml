@@ -1,4 +1,9 @@
 ---
+# The node's part may restart the container.
+- name: Wait for requests in flight
+  llamawright.llm.drain:
+  become: "{{ ansible_facts.llamawright.become }}"
+
 - name: Do the node's part
   delegate_to: "{{ ansible_facts.llamawright.node }}"
   vars:

@@ -8,6 +8,10 @@
   ansible.builtin.set_fact:
     reboot_reason: "{{ ansible_facts.llamawright.reboot }}"
 
+- name: Wait for requests in flight
+  llamawright.llm.drain:
+  become: "{{ ansible_facts.llamawright.become }}"
+
 - name: Reboot the host
   ansible.builtin.reboot:
     msg: llamawright is setting up a GPU

@@ -89,6 +89,16 @@ class Control(ServiceAction):
         return {"changed": True}
 
 
+class Drain(ServiceAction):
+    def perform(self, arguments: dict[str, Any]) -> Result:
+        places = self.known["places"]
+        # A script is its user's to start and stop.
+        gates = {name: self.gate(name) for name, place in places.items() if not place["script"]}
+        for name in self.operate("drain_services", gates=gates)["busy"] if gates and not self.check_mode else []:
+            self.tell("done", f"Gave up on {name}'s requests in flight after drain_seconds")
+        return {"changed": False}
+
+
 class Connect(ServiceAction):
     def perform(self, arguments: dict[str, Any]) -> Result:
         names, rotates = self.chosen(arguments["service"]), switch(arguments["rotate"])

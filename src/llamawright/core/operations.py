@@ -274,6 +274,17 @@ def control(layout: Layout, request: Request, progress: Progress) -> Result:
     return {"changed": True}
 
 
+def drain_services(layout: Layout, request: Request, progress: Progress) -> Result:
+    def is_drained(folder: ServiceFolder, gate: Gate) -> bool:
+        current = history.release_at(folder.current)
+        if current is None or runtime_for(folder, current).observe().state != "running":
+            return True
+        return drain(folder, current, gate, progress)
+
+    gates = records.typed(dict[str, Gate], request["gates"])
+    return {"busy": [name for name, gate in gates.items() if not is_drained(layout.service(name), gate)]}
+
+
 _AT_ONCE = {
     work.__name__: work
     for work in (
@@ -285,7 +296,7 @@ _DETACHED = {
     work.__name__: work
     for work in (
         *(build, image, keep_source, fetch, tune, shape_container, set_upkeep, upgrade_driver),
-        *(deploy, rotate_key, rollback, control, bench, trial),
+        *(deploy, rotate_key, rollback, control, drain_services, bench, trial),
     )
 }
 

@@ -75,7 +75,9 @@ INHERITED = {
         "The CPUs to run on, as `0-7`, or `all`. `auto` is the performance cores of a hybrid CPU.",
     ),
     "drain_seconds": Setting(
-        values.number(0, 86_400), Gate.drain_seconds, "How long requests in flight may hold up a restart or a stop."
+        values.number(0, 86_400),
+        Gate.drain_seconds,
+        "How long requests in flight hold up a restart, stop or reboot.",
     ),
     "max_slowdown": Setting(
         values.percent,
