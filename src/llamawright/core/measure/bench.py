@@ -121,6 +121,8 @@ def _ready_ollama(port: int, release: Release) -> Ollama:
     ollama = Ollama(f"http://127.0.0.1:{port}")
     if release.runtime == "none":
         raise BadInput("--against: one engine runs at a time, and a service with runtime none is not ours to stop.")
+    if len(release.model.files) > 1:
+        raise BadInput("--against: Ollama cannot load a model that is split into parts.")
     if ollama.version():
         ollama.unload()
     elif _OLLAMA_UNIT not in displaced_units(release.launcher):

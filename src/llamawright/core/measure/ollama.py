@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .. import records
-from ..errors import BadInput, Failure
+from ..errors import Failure
 from ..sizes import MIB
 from ..stored import Model
 from .client import GENERATED, Sample, exchange, reply
@@ -53,8 +53,6 @@ class Ollama:
 
     @contextlib.contextmanager
     def holding(self, model: Model) -> Iterator[None]:
-        if len(model.files) > 1:
-            raise BadInput("--against: Ollama cannot load a model that is split into parts.")
         self.name = f"llamawright-bench-{secrets.token_hex(4)}"
         digest = f"sha256:{model.files[0].sha256 or records.sha256_of(model.paths[0])}"
         self._upload(model.paths[0], digest)
