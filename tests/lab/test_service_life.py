@@ -244,6 +244,16 @@ def test_a_model_in_a_private_folder_is_used_in_place(box, folder):
     assert box.guest.run(f"stat -c %a '{folder}'") == "700\n"
 
 
+def test_a_prefix_that_was_moved_behind_a_link_is_refused_until_it_is_mounted(box):
+    pid = box.pid()
+    box.guest.run("mv /opt/llamawright /opt/large; ln -s large /opt/llamawright")
+    for task in (["up"], ["uninstall", "--yes"]):
+        box.lw.attempt(*task).assert_refused("/opt/large was moved or copied from /opt/llamawright", "mount --bind")
+    box.guest.run("rm /opt/llamawright; mount --mkdir --bind /opt/large /opt/llamawright")
+    assert (box.lw("up", "--json").host["changed"], box.pid()) == (False, pid)
+    box.guest.run("umount --lazy /opt/llamawright; mv -T /opt/large /opt/llamawright")
+
+
 def test_prune_removes_only_what_nothing_uses(box):
     pid = box.pid()
     assert "service own" in box.lw("prune", "--check").out

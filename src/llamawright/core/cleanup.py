@@ -23,6 +23,7 @@ from .models import store
 from .proxmox import converge as containers
 from .release import history
 from .release.runtimes import runtime_for
+from .release.systemd import check_unmoved
 from .settings import Lxc
 from .sizes import size_text
 from .stored import Model, Release, State, Wishes
@@ -69,8 +70,8 @@ def _releases_in_use(folder: ServiceFolder) -> list[Release]:
 
 def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collection[str]) -> None:
     for folder in folders:
+        check_unmoved(folder, release := history.release_at(folder.current))
         cleanup.removals.append((f"service {folder.name}", partial(_remove_service, folder)))
-        release = history.release_at(folder.current)
         if release and release.runtime == "none" and (pid := runtime_for(folder, release).observe().pid):
             cleanup.kept.append(f"process {pid}, which you started from {folder.name}'s script")
     cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users]

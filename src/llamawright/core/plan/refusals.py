@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from ..errors import BadInput
 from ..host.facts import Host, System
-from ..layout import unit_name
+from ..layout import Layout, unit_name
+from ..release.systemd import check_unmoved
 from ..settings import Service, Settings
 from ..sizes import MIB, size_text
 from .drivers import how_to_pass_in
@@ -42,6 +43,8 @@ def check_host(host: Host, settings: Settings) -> None:
             f"llama_prefix: {host.managed.in_the_way[0]} is there already, and llamawright did not make it. "
             "Choose a new or empty folder."
         )
+    for name, deployed in host.managed.services.items():
+        check_unmoved(Layout(host.prefix.path).service(name), deployed.current)
 
 
 def check_place(host: Host, service: Service, address: str) -> None:

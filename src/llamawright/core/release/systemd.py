@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .. import records
 from ..commands import run
+from ..errors import BadInput
 from ..layout import QUADLET_FOLDER, TRIAL_UNIT_FOLDER, UNIT_FOLDER, ServiceFolder, unit_name
 from ..stored import Release
 from .check import Answer
@@ -19,6 +20,20 @@ _CURSOR = "-- cursor: "
 
 def displaced_units(unit: str | None) -> set[str]:
     return set(re.findall("^Conflicts=(.*)", unit or "", re.MULTILINE))
+
+
+def _folder_in(launcher: str) -> Path | None:
+    return Path(found[1]) if (found := re.search(r"^# Folder: (.*)", launcher, re.MULTILINE)) else None
+
+
+def check_unmoved(folder: ServiceFolder, release: Release | None) -> None:
+    """Units, links and tuning all know a prefix by its path, so they would pass for another's, and be left behind."""
+    if release and (old := _folder_in(release.launcher)) and old != folder.path:
+        raise BadInput(
+            f"llama_prefix: {folder.path.parents[1]} was moved or copied from {old.parents[1]}, where {folder.name} "
+            "was installed. Move it back, or mount it there with `mount --bind`; a link will not do. "
+            "llama_models_dir puts the models alone on another disk."
+        )
 
 
 def launcher_paths(service: str) -> list[Path]:
@@ -82,8 +97,7 @@ class Systemd(Runtime):
         """Another prefix on this host, or the user, may have a unit of the same name."""
         if (text := self._launcher()) is None:
             return False
-        owner = re.search(r"^# Folder: (.*)", text, re.MULTILINE)
-        return owner[1] != str(self.folder.path) if owner else not self.folder.current.exists()
+        return owner != self.folder.path if (owner := _folder_in(text)) else not self.folder.current.exists()
 
     def _show(self) -> dict[str, str]:
         wanted = "--property=LoadState,ActiveState,SubState,MainPID,UnitFileState,NeedDaemonReload"
