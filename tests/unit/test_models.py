@@ -2,10 +2,13 @@
 
 import dataclasses
 import hashlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from devtools.lab.machine import wait_until
 from llamawright.core.errors import BadInput, Failure, Unavailable
 from llamawright.core.host.facts import Managed, StoredModel
 from llamawright.core.host.probe import Questions, probe
@@ -147,6 +150,20 @@ def test_a_file_too_large_for_one_reply_comes_in_ranges(hub, host, model, monkey
     else:
         store.download_model(planned, *download_plan("o/r", planned), Progress())
         assert planned.paths[0].read_bytes() == content
+
+
+def test_hosts_that_share_a_folder_download_a_model_once(hub, host, model):
+    planned = resolve(url := hub.serve("m.gguf", model.read_bytes()), host)
+    hub.halfway, second = threading.Event(), Progress()
+    hub.requests.clear()
+    with ThreadPoolExecutor() as pool:
+        downloads = [pool.submit(store.download_model, planned, [url], None, Progress())]
+        wait_until(lambda: hub.requests, "the first download")
+        downloads.append(pool.submit(store.download_model, planned, [url], None, second))
+        wait_until(lambda: second.label, "the second")
+        hub.halfway.set()
+    assert ([each.exception() for each in downloads], len(hub.requests)) == ([None, None], 1)
+    assert planned.paths[0].read_bytes() == model.read_bytes()
 
 
 def test_a_corrupt_download_is_discarded(hub, host, model):

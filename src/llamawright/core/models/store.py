@@ -4,16 +4,19 @@ import contextlib
 import dataclasses
 import hashlib
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from .. import records
 from ..errors import BadInput, Failure
 from ..http import download
-from ..jobs import Progress
+from ..jobs import Progress, try_lock
 from ..sizes import MIB
 from ..stored import MODEL_RECORD, Model, ModelFile
 from .gguf import read_header
+
+_TURN = ".download.lock"
 
 
 def partial_path(path: Path) -> Path:
@@ -53,10 +56,16 @@ def download_model(model: Model, urls: list[str], token: str | None, progress: P
         if finished + size > model.size:
             raise BadInput(f"{model.label} has grown since it was looked up. Run this again.")
 
-    for path, file, url in zip(model.paths, model.files, urls, strict=True):
-        if not is_whole(path, file):
-            _accept(path, file, download(url, token, partial_path(path), report), file.sha256)
-        finished += file.size
+    # Containers and hosts may share the folder, and the host's lock does not reach the others.
+    with (turn := Path(model.folder, _TURN)).open("a", encoding="utf-8") as lock:
+        while not try_lock(lock):
+            progress.report(f"Waiting for another host's download of {model.label}")
+            time.sleep(0.2)
+        for path, file, url in zip(model.paths, model.files, urls, strict=True):
+            if not is_whole(path, file):
+                _accept(path, file, download(url, token, partial_path(path), report), file.sha256)
+            finished += file.size
+    turn.unlink(missing_ok=True)
 
 
 def accept_copy(model: Model, checksums: list[str], progress: Progress) -> None:
@@ -95,7 +104,8 @@ def _accept(path: Path, file: ModelFile, checksum: str, expected: str | None) ->
 
 
 def remove(model: Model) -> None:
-    for path in [*model.paths, *map(partial_path, model.paths), Path(model.folder, MODEL_RECORD)]:
+    ours = [Path(model.folder, name) for name in (_TURN, MODEL_RECORD)]
+    for path in [*model.paths, *map(partial_path, model.paths), *ours]:
         path.unlink(missing_ok=True)
     with contextlib.suppress(OSError):  # the user may have put something there
         Path(model.folder).rmdir()
