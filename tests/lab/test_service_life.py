@@ -84,6 +84,13 @@ def test_a_fresh_host_gives_a_real_answer(box, first_up):
     assert "TASK [" not in first_up.out + first_up.err
 
 
+def test_a_disk_that_runs_no_programs_is_refused_before_any_build(box):
+    box.guest.run("mount --mkdir -t tmpfs -o noexec tmpfs /srv/nas")
+    box.configure(variables={"llama_prefix": "/srv/nas/llm"})
+    box.lw.attempt("build").assert_refused("llama_prefix", "noexec")
+    assert box.guest.run("ls -A /srv/nas") == ""
+
+
 def test_the_download_resumed_and_the_token_stayed_with_the_hub(box):
     from_cdn = [headers for path, headers in box.hub.requests if path.startswith("/files/")]
     assert "bytes=120000000-" in [headers["Range"] for headers in from_cdn]

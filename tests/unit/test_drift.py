@@ -81,3 +81,18 @@ def test_a_native_build_is_not_shared_with_another_cpu(plan):
 def test_the_smallest_batch_counts(sizes, batch):
     plans = ({"ansible_facts": {"llamawright": {"stages": ["switch"], "batch": size}}} for size in sizes)
     assert rollout.batches(dict(enumerate(plans))) == [1, batch]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "backend"),
+    [(OLD_DESKTOP, CPU_ONLY, "cpu"), (OLD_DESKTOP, MINI_PC, "vulkan"), (MINI_PC, CPU_ONLY, "cpu")],
+)
+def test_a_service_whose_gpu_has_gone_moves_only_when_told_to(plan, before, now, backend):
+    def failed(host):
+        deployed = Deployed(release, None, {}, "failed", None, 8080, True, False, True, None)
+        return dataclasses.replace(host, managed=dataclasses.replace(host.managed, services={"chat": deployed}))
+
+    release = plan(before).services["chat"].release
+    (obstacle,) = plan(now, failed).obstacles
+    assert f"set `backend: {backend}`" in obstacle
+    assert plan(now, failed, chat={"backend": backend}).obstacles == plan(before, failed).obstacles == []

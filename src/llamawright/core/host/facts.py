@@ -206,6 +206,7 @@ class Folder:
     device: int | None = None
     free: int | None = None
     writable: bool | None = None
+    noexec: bool = False
     closed_at: str | None = None  # the outermost folder on the way that other users cannot enter
     open_at: str | None = None  # the first one on the way that others can write to
 

@@ -38,6 +38,7 @@ def read_folder(name: str) -> Folder:
         device=existing.stat().st_dev,
         free=disk.f_bavail * disk.f_frsize,
         writable=os.access(existing, os.W_OK),
+        noexec=bool(disk.f_flag & os.ST_NOEXEC),
         closed_at=closed_at(path / "file"),
         open_at=str(shared) if (shared := open_to_others(path, 0)) else None,
     )

@@ -151,9 +151,13 @@ class _Planner:
             *tools.obstacles,
             *(packages.subscription_obstacles(host) if work.packages or work.driver_packages else []),
             *refusals.build_obstacles(host, settings, work),
-            *(refusals.missing_gpus(host, settings, self.hardware) if with_driver else []),
-            *(refusals.closed_devices(host, self.hardware) if with_driver else []),
         ]
+        if with_driver:
+            self.obstacles += [
+                *refusals.missing_gpus(host, settings, self.hardware),
+                *refusals.lost_gpus(host, settings, self.hardware),
+                *refusals.closed_devices(host, self.hardware),
+            ]
 
     def plan_upkeep(self) -> None:
         host, managed = self.host, self.host.managed

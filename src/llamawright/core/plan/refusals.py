@@ -3,6 +3,7 @@
 import ipaddress
 from collections import defaultdict
 
+from ..backends import BACKENDS
 from ..errors import BadInput
 from ..host.facts import Host, System
 from ..layout import Layout, unit_name
@@ -10,7 +11,7 @@ from ..release.systemd import check_unmoved
 from ..settings import Service, Settings
 from ..sizes import MIB, size_text
 from .drivers import how_to_pass_in
-from .hardware import Hardware
+from .hardware import Hardware, usable_gpus
 from .types import Work
 
 # Proxmox VE 8 and 9 call themselves Debian 12 and 13.
@@ -38,6 +39,11 @@ def check_host(host: Host, settings: Settings) -> None:
     check_system(host.system, settings)
     if host.cpu.architecture not in {None, "x86_64", "aarch64"}:
         raise BadInput(f"{host.cpu.architecture} CPUs are not supported. Use an x86-64 or 64-bit Arm host.")
+    if host.prefix.noexec:
+        raise BadInput(
+            f"llama_prefix: the disk of {host.prefix.path} is mounted noexec, so no build could run from it. "
+            "Choose another, and name this one in llama_models_dir."
+        )
     if host.managed.in_the_way:
         raise BadInput(
             f"llama_prefix: {host.managed.in_the_way[0]} is there already, and llamawright did not make it. "
@@ -103,6 +109,20 @@ def missing_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) 
         for each in hardware.values()
         if each.backend == "vulkan" and not each.gpus
     ]
+
+
+def lost_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) -> list[str]:
+    """`auto` would follow a card that has dropped off the bus to whatever is left."""
+    vendors, obstacles = {gpu.vendor for gpu in usable_gpus(host)}, []
+    for service in (each for each in settings.services if each.backend == "auto"):
+        deployed, new = host.managed.services.get(service.name), hardware[service.name].backend
+        old = deployed.current.backend if deployed and deployed.current else new
+        if old not in {"cpu", new} and vendors.isdisjoint(BACKENDS[old].vendors):
+            obstacles.append(
+                f"{service.setting('backend')}: it ran on {old}, and this host no longer shows a GPU for that. "
+                f"See `lspci`; or, to go on without it, set `backend: {new}`."
+            )
+    return obstacles
 
 
 def check_disks(host: Host, settings: Settings, work: Work, hardware: list[Hardware]) -> None:
