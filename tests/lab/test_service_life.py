@@ -91,6 +91,17 @@ def test_a_disk_that_runs_no_programs_is_refused_before_any_build(box):
     assert box.guest.run("ls -A /srv/nas") == ""
 
 
+@pytest.mark.parametrize("setting", ["llama_prefix", "llama_models_dir"])
+def test_nothing_is_written_under_a_disk_that_is_not_mounted(box, setting):
+    fstab = "# /dev/sdz /opt ext4\n/dev/sda / ext4\n  tmpfs\t/srv/big\\040disk/ tmpfs nofail 0 0\n"
+    box.guest.run("cat > /etc/fstab; mkdir -p '/srv/big disk'", stdin=fstab.encode())
+    box.configure(variables={setting: "/srv/big disk/llm"})
+    box.lw.attempt("up").assert_refused(setting, "`mount '/srv/big disk'`")
+    assert box.guest.run("ls -A '/srv/big disk'; mount '/srv/big disk'") == ""
+    assert "not mounted" not in box.lw.attempt("plan").err
+    box.guest.run("umount '/srv/big disk'; rm /etc/fstab")
+
+
 def test_the_download_resumed_and_the_token_stayed_with_the_hub(box):
     from_cdn = [headers for path, headers in box.hub.requests if path.startswith("/files/")]
     assert "bytes=120000000-" in [headers["Range"] for headers in from_cdn]

@@ -207,6 +207,7 @@ class Folder:
     free: int | None = None
     writable: bool | None = None
     noexec: bool = False
+    unmounted: str | None = None  # a mount point on the way that /etc/fstab names, and that has no disk now
     closed_at: str | None = None  # the outermost folder on the way that other users cannot enter
     open_at: str | None = None  # the first one on the way that others can write to
 

@@ -1,6 +1,7 @@
 """Folders and model files on the live host: room in them, and who can reach them."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from ..launch import open_to_others
 from ..models.on_disk import ModelOnDisk, inspect_model, list_parts
 from ..stored import Model
 from .facts import Folder, OwnModel
+from .root import THIS_MACHINE
 
 
 def _expand(name: str) -> Path:
@@ -27,6 +29,16 @@ def closed_at(path: Path) -> str | None:
     return None
 
 
+def _mount_points(table: str) -> set[Path]:
+    fields = re.findall(r"^[ \t]*[^#\s]\S*[ \t]+(/\S+)", THIS_MACHINE.text(table), re.MULTILINE)
+    return {Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field)) for field in fields}
+
+
+def _unmounted_above(path: Path) -> str | None:
+    missing = _mount_points("/etc/fstab") - _mount_points("/proc/mounts")
+    return next((str(folder) for folder in (path, *path.parents) if folder in missing), None)
+
+
 def read_folder(name: str) -> Folder:
     path = _expand(name).resolve()
     existing = next(folder for folder in (path, *path.parents) if folder.exists())
@@ -39,6 +51,7 @@ def read_folder(name: str) -> Folder:
         free=disk.f_bavail * disk.f_frsize,
         writable=os.access(existing, os.W_OK),
         noexec=bool(disk.f_flag & os.ST_NOEXEC),
+        unmounted=_unmounted_above(path),
         closed_at=closed_at(path / "file"),
         open_at=str(shared) if (shared := open_to_others(path, 0)) else None,
     )

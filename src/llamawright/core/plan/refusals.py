@@ -1,6 +1,7 @@
 """What stops a plan before anything changes. An unknown never does."""
 
 import ipaddress
+import shlex
 from collections import defaultdict
 
 from ..backends import BACKENDS
@@ -39,6 +40,10 @@ def check_host(host: Host, settings: Settings) -> None:
     check_system(host.system, settings)
     if host.cpu.architecture not in {None, "x86_64", "aarch64"}:
         raise BadInput(f"{host.cpu.architecture} CPUs are not supported. Use an x86-64 or 64-bit Arm host.")
+    for setting, folder in {"llama_prefix": host.prefix, "llama_models_dir": host.models_folder}.items():
+        if folder.unmounted:  # all would be made anew, on the disk under it
+            mount = shlex.join(["mount", folder.unmounted])
+            raise BadInput(f"{setting}: its disk is not mounted. Run `{mount}`, or take that out of /etc/fstab.")
     if host.prefix.noexec:
         raise BadInput(
             f"llama_prefix: the disk of {host.prefix.path} is mounted noexec, so no build could run from it. "
