@@ -219,6 +219,19 @@ def test_our_own_service_is_never_taken_for_another_program(plan, models):
     assert plan(WORKSTATION | card(12288, 1000), serving, chat=models["moe"]).services["chat"].change is None
 
 
+def test_a_service_that_has_left_the_inventory_keeps_its_memory_until_it_is_pruned(plan, models):
+    def serving(host):
+        deployed = Deployed(release, None, {}, "serving", 5, 8081, True, False, True, None)
+        managed = dataclasses.replace(host.managed, services={"old": deployed})
+        user = GpuUser(5, "llama-server", "llamawright-old.service", 10 * GIB)
+        return dataclasses.replace(host, managed=managed, gpu_users=[user])
+
+    release = dataclasses.replace(plan(BOX_C, chat=models["moe"]).services["chat"].release, launcher="")
+    planned = plan(WORKSTATION | card(12288, 2048), serving, chat=models["moe"])
+    notes = " ".join(planned.notes)
+    assert (planned.memory[0].others, "`prune` removes it" in notes, "stop_units" in notes) == (10 * GIB, True, False)
+
+
 def test_a_desktops_changing_share_restarts_nothing(plan, models):
     def installed(host):
         deployed = Deployed(release, None, {}, "serving", None, 8080, True, False, True, None)

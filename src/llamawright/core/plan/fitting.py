@@ -86,7 +86,7 @@ class Fitter:
             holds = f"holds {size_text(user.size)} of GPU memory, which the plan leaves to it"
             holds = holds if user.size else "may take GPU memory at its next request"
             unit = user.unit and user.unit.removesuffix(".service")
-            way = f" `stop_units: [{unit}]` in a service stops it." if unit else ""
+            way = f" `stop_units: [{unit}]` in a service stops it." if unit and "llamawright" not in unit else ""
             notes.append(f"{user.name} (process {user.pid}) {holds}.{way}")
         return notes
 

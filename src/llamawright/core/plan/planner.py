@@ -88,7 +88,8 @@ class _Planner:
             }
             parts = self.builds[service.name], self.hardware[service.name], self.resolved.sources[service.name]
             drafts.append(Draft(service, *parts, models).with_whole_inputs())
-        fit = partial(Fitter, self.host, node.host if node else self.host, self.settings)
+        host = _with_listed_services(self.host, self.settings)
+        fit = partial(Fitter, host, node.host if node else host, self.settings)
         drafts = with_sound_attention(drafts, lambda tried: fit(tried, [], [], []), self.decisions)
         self.fitter = fit(drafts, self.decisions, self.notes, self.obstacles)
         for draft in drafts:
@@ -198,6 +199,13 @@ class _Planner:
             node=on_node,
             commission=Commission(host.cpu, host.gpus, host.nvidia, self.builds) if is_commissioned else None,
         )
+
+
+def _with_listed_services(host: Host, settings: Settings) -> Host:
+    """One that has left the inventory runs on until it is pruned, and holds memory as any other program does."""
+    names = {service.name for service in settings.services}
+    listed = {name: deployed for name, deployed in host.managed.services.items() if name in names}
+    return dataclasses.replace(host, managed=dataclasses.replace(host.managed, services=listed))
 
 
 def _plan_builds(
