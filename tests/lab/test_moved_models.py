@@ -1,4 +1,4 @@
-"""A disk fills up, and its owner moves our downloads to another."""
+"""Our downloads, once their owner has moved them or named them by hand."""
 
 import pytest
 
@@ -12,8 +12,9 @@ pytestmark = pytest.mark.usefixtures("local_compiler")
 def serve(lw, prefix, tmp_path, model, hub):
     chat = {"model": hub.serve("m.gguf", model.read_bytes()), "port": bind("127.0.0.1", 0)}
 
-    def serve(**variables):
-        lw.configure_here(prefix, toy_server(tmp_path / "toy"), llama_services={"chat": chat}, **variables)
+    def serve(changes=None, **variables):
+        services = {"chat": chat | (changes or {})}
+        lw.configure_here(prefix, toy_server(tmp_path / "toy"), llama_services=services, **variables)
         hub.requests.clear()
         lw("up")
         return hub.requests
@@ -38,3 +39,15 @@ def test_a_model_that_is_behind_a_link_now_is_still_in_use(lw, prefix, serve, mo
 
 def test_a_moved_folder_is_taken_up_without_the_network(prefix, serve):
     assert serve(llama_models_dir=(prefix / "models").rename(prefix.with_name("large disk"))) == []
+
+
+def test_a_download_that_only_extra_args_name_is_in_use(lw, prefix, serve, model):
+    (file,) = prefix.glob("models/*/m.gguf")
+    for context in (256, 512):  # so that the previous release has another model too
+        serve({"model": model, "context": context, "extra_args": ["--model-draft", file]})
+    lw("prune", "--models")
+    assert file.is_file()
+    for context in (256, 512):
+        serve({"model": model, "context": context})
+    lw("prune", "--models")
+    assert not file.exists()

@@ -26,7 +26,7 @@ from .release.runtimes import runtime_for
 from .release.systemd import check_unmoved
 from .settings import Lxc
 from .sizes import size_text
-from .stored import Model, Release, State, Wishes
+from .stored import Release, State, Wishes
 from .tuning import converge as tuning
 from .upkeep.units import UpkeepUnits
 
@@ -77,8 +77,9 @@ def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collect
     cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users]
 
 
-def _add_models(cleanup: Cleanup, state: State, in_use: list[Model], *, remove: bool) -> None:
-    paths = [path for model in in_use for path in model.paths]
+def _add_models(cleanup: Cleanup, state: State, in_use: list[Release], *, remove: bool) -> None:
+    paths = [path for release in in_use for model in release.models for path in model.paths]
+    paths += [Path(word) for release in in_use for word in release.argv if word.startswith("/")]  # from extra_args
     # A link may lead into one of our folders, or out of one.
     needed = {path.resolve().parent for path in paths} | {path.parent.resolve() for path in paths}
     for model in store.stored_models(map(Path, state.model_folders)):
@@ -130,7 +131,7 @@ def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool
     _add_images(cleanup, layout, state, in_use)
     for label, path in _unused_paths(layout, staying, in_use):
         cleanup.delete(label, path)
-    _add_models(cleanup, state, [model for release in in_use for model in release.models], remove=models)
+    _add_models(cleanup, state, in_use, remove=models)
     return cleanup
 
 
