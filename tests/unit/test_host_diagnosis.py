@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from llamawright.core.host.examination import Server, examine
+from llamawright.core.host.examination import Server, examine, is_server
 from llamawright.core.host.probe import Questions, probe
 from llamawright.core.host.root import Root
 from llamawright.core.layout import Layout
@@ -89,3 +89,8 @@ def test_a_servers_state(tmp_path, files, state, expected):
     host = host_of(tmp_path, files | {"sys/bus/pci/devices/0000:02:00.0/mem_info_gtt_total": str(64 * GIB)})
     found = of_server(host, dataclasses.replace(SERVER, **state), "It", wants_gpu=True)
     assert [each.kind for each in found] == expected
+
+
+def test_a_server_is_known_under_either_of_upstreams_names():
+    commands = ["./llama-server -m a", "/home/me/.local/bin/llama serve -hf a/b", "llama cli -hf a/b", "ollama serve"]
+    assert [is_server(command.split()) for command in commands] == [True, True, False, False]

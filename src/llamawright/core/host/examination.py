@@ -57,6 +57,12 @@ class Examination:
     memory_slots: list[MemoryModule | None]
 
 
+def is_server(argv: list[str]) -> bool:
+    """llama.cpp 1.0.0 also has all of its tools in one program."""
+    name = Path(argv[0]).name
+    return bool(_SERVER.fullmatch(name)) or (name == "llama" and argv[1:2] in (["serve"], ["server"]))
+
+
 def _journal(*options: str) -> str:
     if not shutil.which("journalctl"):
         return ""
@@ -158,11 +164,7 @@ def read_memory_slots(root: Root) -> list[MemoryModule | None]:
 def examine(root: Root, layout: Layout, gpus: list[str]) -> Examination:
     """`gpus` are PCI addresses."""
     commands = {pid: command_line(pid) for pid in (int(path.name) for path in root.glob("/proc/[0-9]*"))}
-    servers = [
-        _read_server(root, pid, argv)
-        for pid, argv in commands.items()
-        if argv and _SERVER.fullmatch(Path(argv[0]).name)
-    ]
+    servers = [_read_server(root, pid, argv) for pid, argv in commands.items() if argv and is_server(argv)]
     logs = {"the kernel's log": _journal("--dmesg")}
     logs |= {
         f"the log of {unit}": _journal(f"--unit={unit}", f"--since=@{_last_start(unit)}") for unit in _failed_units()
