@@ -16,6 +16,8 @@ from support import headers
 from support.samples import toy_engine, write_files
 from support.sysroots import CPU_ONLY, GAMING_LAPTOP, MINI_PC, OLD_DESKTOP, WORKSTATION, gpu, system
 
+FIRST = "0000:01:00.0"
+
 
 def card(total, free=None, capability="8.6"):
     return {"nvidia-smi.csv": f"00000000:01:00.0, {capability}, {total}, {free or total}\n"}
@@ -197,7 +199,7 @@ def test_two_cards_get_a_bar_each(plan, models):
 
 def test_ollama_is_named_and_counted_unless_it_is_to_be_stopped(plan, models):
     def with_ollama(host):
-        return dataclasses.replace(host, gpu_users=[GpuUser(77, "ollama", "ollama.service", 10900 * MIB)])
+        return dataclasses.replace(host, gpu_users=[GpuUser(77, "ollama", "ollama.service", {FIRST: 10900 * MIB})])
 
     files = WORKSTATION | card(12288, 1388)
     planned = plan(files, with_ollama, chat=models["moe"] | {"cpu_moe": "all", "gpu_layers": "all"})
@@ -223,7 +225,7 @@ def test_a_service_that_has_left_the_inventory_keeps_its_memory_until_it_is_prun
     def serving(host):
         deployed = Deployed(release, None, {}, "serving", 5, 8081, True, False, True, None)
         managed = dataclasses.replace(host.managed, services={"old": deployed})
-        user = GpuUser(5, "llama-server", "llamawright-old.service", 10 * GIB)
+        user = GpuUser(5, "llama-server", "llamawright-old.service", {FIRST: 10 * GIB})
         return dataclasses.replace(host, managed=managed, gpu_users=[user])
 
     release = dataclasses.replace(plan(BOX_C, chat=models["moe"]).services["chat"].release, launcher="")
@@ -256,9 +258,10 @@ def test_a_ceiling_a_pool_and_swap_count(plan, models):
 
 
 def test_a_drm_client_is_counted_once(tmp_path):
-    client = "drm-client-id:\t{}\ndrm-memory-vram:\t2048 KiB\ndrm-resident-vram:\t2 MiB\ndrm-memory-gtt:\t1024 KiB\n"
+    client = "drm-pdev:\t0000:01:00.0\ndrm-client-id:\t{}\n"
+    client += "drm-memory-vram:\t2048 KiB\ndrm-resident-vram:\t2 MiB\ndrm-memory-gtt:\t1024 KiB\n"
     write_files(tmp_path, {f"proc/9/fdinfo/{fd}": client.format(fd // 5) for fd in (3, 4, 5)})
-    assert drm_memory(Root(tmp_path), 9, ["3", "4", "5"]) == 6 * MIB
+    assert drm_memory(Root(tmp_path), 9, ["3", "4", "5"]) == {FIRST: 6 * MIB}
 
 
 def test_a_forks_own_cache_type_is_found_in_its_source(plan, tmp_path):

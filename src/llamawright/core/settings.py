@@ -67,6 +67,7 @@ class Service:
     repack: bool | None
     load_mode: str | None
     stream_from_disk: bool
+    gpus: list[int]
     gpu_layers: int | str | None
     cpu_moe: int | str | None
     tensor_overrides: list[str]

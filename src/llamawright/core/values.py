@@ -145,6 +145,11 @@ def cpu_list(value: object) -> str:
 
 
 @takes(TEXT, NUMBER, LIST)
+def gpu_numbers(value: object) -> list[int]:
+    return list(dict.fromkeys(map(number(0, 63), _words(value))))
+
+
+@takes(TEXT, NUMBER, LIST)
 def user_names(value: object) -> list[str]:
     return sorted(set(map(matching(r"[A-Za-z_][\w.-]{0,31}", "a user's name"), _words(value))))
 

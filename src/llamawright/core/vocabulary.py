@@ -187,6 +187,7 @@ SERVICE_SETTINGS = {
         "`mmap` maps the file, `read` copies it into memory, `direct` does so past the page cache.",
     ),
     "stream_from_disk": Setting(values.switch, False, "Serve a model that RAM cannot hold, slowly, from its file."),
+    "gpus": Setting(values.gpu_numbers, (), "The cards to use, as `[1]`, from 0 in PCI order. Default: all."),
     "gpu_layers": Setting(_layers(1), None, "Layers on the GPU, or `all`. Default: as many as fit."),
     "cpu_moe": Setting(_layers(0), None, "Keep the experts of this many layers on the CPU, or `all`."),
     "tensor_overrides": Setting(values.tensor_overrides, (), "A list of `PATTERN=DEVICE`. The first match counts."),

@@ -60,11 +60,17 @@ class Driver:
 @dataclass(frozen=True)
 class Request:
     host: Host
-    gpus: list[Gpu]
+    gpus: list[Gpu]  # all that the backend can see
+    cards: list[Gpu]  # those that the service runs on
     architectures: list[str]
     toolkit: str | None
     software_device: bool
     decisions: list[Decision]
+
+    @property
+    def card_numbers(self) -> str | None:
+        """For a variable that hides the other GPUs, if there is a choice."""
+        return None if self.cards == self.gpus else ",".join(str(self.gpus.index(card)) for card in self.cards)
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,8 @@ class Backend:
     vendors: list[str]
     architecture_prefix: str | None  # where it compiles for particular GPUs
     plan: Callable[[Request], Toolchain]
+    hiding_variables: tuple[str, ...] = ()  # with which its GPUs can be hidden or renumbered
+    can_choose_cards: bool = True
 
 
 def cards_first(gpus: list[Gpu]) -> list[Gpu]:

@@ -25,6 +25,7 @@ _FROM_NVIDIA = {
 _PARTS = ["cuda-nvcc", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev"]
 _LIBRARIES = ["cudart", "cublas", "cublasLt"]
 _DEBIANS_OWN = CudaToolkit("/usr", "12.4", "/usr", 13, [])
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 _WAY_OUT = "Name a toolkit in llama_toolkit, use an Ubuntu 24.04 or Debian 12 guest, or use vulkan."
 _TRIAL_CODE = """\
@@ -163,10 +164,12 @@ def _plan(request: Request) -> Toolchain:
         trial=Trial("trial.cu", _TRIAL_CODE, argv, advice, f"CUDA {toolkit.version} does not work here. {_WAY_OUT}"),
         # Well above what was measured, since 32 jobs are known to have been too many for 32 GB.
         memory={"": 1500 * MIB},
-        devices=[f"CUDA{index}" for index in range(len(request.gpus) or 1)],
+        devices=[f"CUDA{index}" for index in range(len(request.cards) or 1)],
         device_nodes=device_nodes(request.host),
         wake_commands=WAKE_COMMANDS,
+        # By itself CUDA would number them by its guess at their speed.
+        service_env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", _VISIBLE: cards} if (cards := request.card_numbers) else {},
     )
 
 
-CUDA = Backend("cuda", vendors=["nvidia"], architecture_prefix="sm_", plan=_plan)
+CUDA = Backend("cuda", vendors=["nvidia"], architecture_prefix="sm_", plan=_plan, hiding_variables=(_VISIBLE,))

@@ -6,13 +6,14 @@ from ..gpus import version
 from ..host.facts import RocmToolkit
 from ..sizes import GIB, MIB
 from . import repositories
-from .base import Backend, Decision, Request, Toolchain, Trial, cards_first
+from .base import Backend, Decision, Request, Toolchain, Trial
 
 OLDEST_HIP = (6, 3)
 _AMD_RELEASE = "10.1"
 _IN_AMDS_REPOSITORY = {"debian13", "ubuntu2404", "ubuntu2604"}
 _LEFT_OUT_BY_AMD = {"gfx900", "gfx902", "gfx906", "gfx90c", "gfx1013"}
 _DEBIANS_OWN = ["hipcc", "libhipblas-dev", "librocblas-dev"]
+_VISIBLE = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 
 # Whose kernels a GPU can run when rocBLAS has none of its own, the nearest first
 _STAND_INS = {
@@ -73,9 +74,8 @@ def _choose_targets(request: Request, toolkit: RocmToolkit) -> tuple[list[str], 
 def _plan(request: Request) -> Toolchain:
     toolkit, needs = _choose_toolkit(request)
     targets, env, obstacles = _choose_targets(request, toolkit)
-    used = cards_first(request.gpus)
-    if len(used) < len(request.gpus):  # HIP would otherwise meet an iGPU that it has no code for
-        env["ROCR_VISIBLE_DEVICES"] = ",".join(str(request.gpus.index(gpu)) for gpu in used)
+    if request.card_numbers:  # HIP would otherwise meet a GPU that it has no code for
+        env["ROCR_VISIBLE_DEVICES"] = request.card_numbers
     is_systems = toolkit.root == "/usr"
     argv = [str(toolkit.compiler), "-x", "hip", *(f"--offload-arch={each}" for each in targets), "-c"]
     argv += [] if is_systems else [f"--rocm-path={toolkit.root}", f"-I{toolkit.root}/include"]
@@ -94,11 +94,11 @@ def _plan(request: Request) -> Toolchain:
         build_disk=3 * GIB,
         trial=Trial("trial.hip", _TRIAL_CODE, argv, {}, f"HIP {toolkit.version} does not work here. Use vulkan."),
         memory={"": 1000 * MIB},
-        devices=[f"ROCm{index}" for index in range(len(used) or 1)],
+        devices=[f"ROCm{index}" for index in range(len(request.cards) or 1)],
         device_nodes=["/dev/kfd", *(gpu.render_node for gpu in request.gpus if gpu.render_node)],
         service_env=env,
         obstacles=needs.obstacles + obstacles,
     )
 
 
-ROCM = Backend("rocm", vendors=["amd"], architecture_prefix="gfx", plan=_plan)
+ROCM = Backend("rocm", vendors=["amd"], architecture_prefix="gfx", plan=_plan, hiding_variables=_VISIBLE)

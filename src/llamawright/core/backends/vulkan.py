@@ -4,7 +4,7 @@ from ..gpus import version
 from ..host.facts import Gpu, Host
 from ..sizes import GIB, MIB
 from . import repositories
-from .base import Backend, Request, Toolchain, cards_first
+from .base import Backend, Request, Toolchain
 from .cuda import WAKE_COMMANDS, device_nodes
 from .vulkan_cmake import LAYER_SETTINGS, SHADER_WRAPPER
 
@@ -75,7 +75,7 @@ def _dotted(numbers: tuple[int, ...]) -> str:
 
 
 def _plan(request: Request) -> Toolchain:
-    host, used = request.host, cards_first(request.gpus)
+    host, used = request.host, request.cards
     vendors = sorted({gpu.vendor for gpu in used})
     seen = [gpu for gpu in request.gpus if gpu.vendor in vendors]
     notes = [note for gpu in used for note in _slow_paths(host, gpu)]
@@ -109,4 +109,11 @@ def _plan(request: Request) -> Toolchain:
     )
 
 
-VULKAN = Backend("vulkan", vendors=["amd", "intel", "nvidia"], architecture_prefix=None, plan=_plan)
+VULKAN = Backend(
+    "vulkan",
+    vendors=["amd", "intel", "nvidia"],
+    architecture_prefix=None,
+    plan=_plan,
+    hiding_variables=("GGML_VK_VISIBLE_DEVICES",),
+    can_choose_cards=False,  # its loader and layers decide their order
+)

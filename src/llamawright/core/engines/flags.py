@@ -25,6 +25,8 @@ ALL_EXPERTS = ["--cpu-moe", "-cmoe"]
 PLACING = ["gpu_layers", "cpu_moe", "tensor_overrides", "fit_margin", "expert_cache"]
 FIT = ["--fit", "-fit"]
 CACHE_IN_RAM = ["--no-kv-offload", "-nkvo"]
+DEVICES = ["--device", "-dev"]
+SPLIT_MODE = ["--split-mode", "-sm"]
 CHECKPOINTS = ["--ctx-checkpoints", "-ctxcp", "--swa-checkpoints"]
 # `extra_args` may hold these while the setting is not set.
 FLAGS = {

@@ -61,7 +61,11 @@ class GpuUser:
     pid: int
     name: str
     unit: str | None
-    size: int
+    sizes: dict[str, int]  # by each GPU's address
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes.values())
 
 
 @dataclass(frozen=True)

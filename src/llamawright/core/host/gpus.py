@@ -17,6 +17,7 @@ _DISPLAY_CLASS = "0x03"
 NVIDIA_ANSWERS = "/nvidia-smi.csv"  # in a captured folder
 UNMAPPED_GROUP = 65534
 CDI_FILE = "/var/run/cdi/nvidia.yaml"  # where NVIDIA's own service keeps it
+PCI_ADDRESS = r"\w{4}:\w\w:\w\w\.\w"  # nvidia-smi puts four more digits in front
 _NVIDIA_VERSION = r"([0-9]{3,}\.[0-9]+(?:\.[0-9]+)?)"
 _WITH_VULKAN = ("libGLX_nvidia", "libEGL_nvidia")  # either serves as the Vulkan driver
 
@@ -74,7 +75,7 @@ def ask_nvidia_smi() -> str:
 
 
 def _nvidia_memory(rows: str) -> dict[str, dict[str, Any]]:
-    found = re.findall(r"(\w{4}:\w\w:\w\w\.\w), [^,]*, ([0-9]+), ([0-9]+)", rows)
+    found = re.findall(rf"({PCI_ADDRESS}), [^,]*, ([0-9]+), ([0-9]+)", rows)
     return {
         bus.lower(): {"own_memory": int(total) * MIB, "used_memory": (int(total) - int(free)) * MIB}
         for bus, total, free in found
@@ -82,7 +83,7 @@ def _nvidia_memory(rows: str) -> dict[str, dict[str, Any]]:
 
 
 def parse_nvidia_smi(rows: str) -> dict[str, str]:
-    found = re.findall(r"(\w{4}:\w\w:\w\w\.\w), ([0-9]+)\.([0-9])", rows)
+    found = re.findall(rf"({PCI_ADDRESS}), ([0-9]+)\.([0-9])", rows)
     return {bus.lower(): f"sm_{major}{minor}" if int(major) >= 5 else gpus.TOO_OLD for bus, major, minor in found}
 
 

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ..backends.base import cards_first
 from ..host.facts import Gpu, GpuUser, Host
-from ..settings import Settings
+from ..settings import Service, Settings
 from ..sizes import GIB, MIB
 from ..tuning.gpu_memory import current_limit
 from .hardware import Hardware
@@ -56,14 +55,18 @@ def strangers(host: Host, settings: Settings) -> list[GpuUser]:
     return [user for user in host.gpu_users if user.pid not in ours and user.unit not in stopped]
 
 
-def _held_by_others(host: Host, settings: Settings, gpus: list[Gpu]) -> int:
-    ours = [(each.pid, each.current) for each in host.managed.services.values() if each.current]
+def _held_by_others(host: Host, settings: Settings, service: Service, gpus: list[Gpu]) -> int:
+    placed = [each for each in settings.services if each.gpus and service.gpus]
+    elsewhere = {each.name for each in placed if set(each.gpus).isdisjoint(service.gpus)}
+    here = [each for name, each in host.managed.services.items() if name not in elsewhere]
+    ours = [(each.pid, each.current) for each in here if each.current]
     assumed = max((release.assumed.get("others", 0) for _, release in ours), default=0)
     running = {pid for pid, release in ours if pid and release.backend != "cpu"}
     # In a container, or without root, the driver may not say which part is ours.
     if not running <= {user.pid for user in host.gpu_users if user.size}:
         return assumed
-    leaving = sum(user.size for user in host.gpu_users if user not in strangers(host, settings))
+    staying = strangers(host, settings)
+    leaving = sum(user.sizes.get(gpu.address, 0) for user in host.gpu_users if user not in staying for gpu in gpus)
     held = math.ceil(max(0, sum(gpu.used_memory or 0 for gpu in gpus) - leaving) / _STEP) * _STEP
     return assumed if ours and abs(held - assumed) <= 2 * _STEP else held
 
@@ -78,12 +81,12 @@ def _shared_size(machine: Host, settings: Settings, gpu: Gpu) -> int | None:
     return limit + (gpu.own_memory or 0)
 
 
-def gpu_pool(host: Host, machine: Host, settings: Settings, hardware: Hardware) -> GpuPool | None:
+def gpu_pool(host: Host, machine: Host, settings: Settings, service: Service, hardware: Hardware) -> GpuPool | None:
     """`machine` is a container's node, or else the host."""
     if not hardware.toolchain.devices:
         return None
-    gpus, ram = cards_first(hardware.gpus), ram_bandwidth(host, settings)
-    others = _held_by_others(host, settings, gpus)
+    gpus, ram = sorted(hardware.cards, key=hardware.gpus.index), ram_bandwidth(host, settings)
+    others = _held_by_others(host, settings, service, gpus)
     if gpus and gpus[0].integrated:
         # An iGPU gets more out of the same RAM than the cores do, and Strix Halo has four channels.
         factor = 4.5 if gpus[0].architecture == "gfx1151" and not settings.memory_bandwidth else 1.5

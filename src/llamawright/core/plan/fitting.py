@@ -14,6 +14,7 @@ from ..vocabulary import DEFAULT_CONTEXT
 from . import placement
 from .arguments import asks_for_fit, is_given, placed_by_hand
 from .budget import Budget, tokens_per_second
+from .cards import narrowing_flag
 from .devices import gpu_pool, ram_bandwidth, strangers
 from .hardware import Hardware
 from .service_tuning import ServiceTuner
@@ -76,7 +77,7 @@ class Fitter:
         if (shape := draft.model.shape) is None:
             return None
         helpers = {key: model.shape for key, model in draft.models.items() if key != "model" and model.shape}
-        pool = gpu_pool(self.host, self.machine, self.settings, draft.hardware)
+        pool = gpu_pool(self.host, self.machine, self.settings, draft.service, draft.hardware)
         run = run_of(draft.service, draft.context[0])
         return Tenant(draft.service, draft.model.files[0].name, shape, run, pool, helpers)
 
@@ -106,6 +107,8 @@ class Fitter:
 
     def arguments(self, speaker: Speaker, draft: Draft) -> list[str]:
         name, toolchain = draft.service.name, draft.hardware.toolchain
+        if flag := narrowing_flag(draft.service, draft.hardware.cards):
+            speaker.note("extra_args", f"{flag} leaves out a card, but the plan counts the memory of them all.")
         words = placement.device_arguments(speaker, toolchain)
         words += self._place(speaker, self.tenants.get(name)) if toolchain.devices else []
         words += placement.expert_cache_arguments(speaker, draft.model.shape) if toolchain.devices else []

@@ -10,6 +10,7 @@ from ..errors import BadInput, concerning
 from ..gpus import TOO_OLD
 from ..host.facts import Gpu, Host, System
 from ..settings import Service, Settings
+from .cards import choose_cards
 
 _COMMON = {"cuda": "sm_86", "rocm": "gfx1103"}
 # Of the base images. Ubuntu 24.04 has a CUDA for every GPU from Maxwell on.
@@ -20,7 +21,8 @@ _UBUNTU = System("ubuntu", "24.04", "the Ubuntu 24.04 image", [], "noble", None,
 @dataclass(frozen=True)
 class Hardware:
     backend: str
-    gpus: list[Gpu]
+    gpus: list[Gpu]  # all that the backend can see, and so that its driver must serve
+    cards: list[Gpu]  # those that the service runs on
     toolchain: Toolchain
     architectures: list[str]
     built_in: str | None = None  # docker or podman
@@ -50,22 +52,22 @@ def _choose_backend(host: Host, settings: Settings, service: Service) -> tuple[B
 
 
 def _architectures(
-    host: Host, settings: Settings, backend: Backend, gpus: list[Gpu], decisions: list[Decision]
+    host: Host, settings: Settings, backend: Backend, cards: list[Gpu], decisions: list[Decision]
 ) -> list[str]:
     if (prefix := backend.architecture_prefix) is None:
         return []
     if named := [each for each in settings.gpu_archs if each.startswith(prefix)]:
         return named
-    for gpu in (gpu for gpu in cards_first(gpus) if gpu.architecture is None):
+    for gpu in (gpu for gpu in cards if gpu.architecture is None):
         raise BadInput(f"the architecture of {gpu.label} is unknown. Name it in llama_gpu_archs.")
     if not host.gpus and not host.is_live:  # a sysroot need not show the PCI bus
         decisions.append(Decision("GPU", assumed := _COMMON[backend.name], "it is unknown, so this is assumed"))
         return [assumed]
-    if not gpus:
+    if not cards:
         raise BadInput(
             f"there is no GPU for {backend.name}. To build for another host, name its GPU in llama_gpu_archs."
         )
-    return sorted({str(gpu.architecture) for gpu in cards_first(gpus)})
+    return sorted({str(gpu.architecture) for gpu in cards})
 
 
 def plan_hardware(host: Host, settings: Settings, service: Service, decisions: list[Decision]) -> Hardware:
@@ -73,15 +75,16 @@ def plan_hardware(host: Host, settings: Settings, service: Service, decisions: l
     decisions.append(Decision("backend", backend.name, reason))
     software = backend.name == "vulkan" and settings.vulkan_device is not None
     gpus = [] if software else [gpu for gpu in usable_gpus(host) if gpu.vendor in backend.vendors]
+    cards = choose_cards(service, backend, gpus)
     with concerning("llama_backend"):
         ENGINES[service.engine].check_backend(backend.name)
-        architectures = _architectures(host, settings, backend, gpus, decisions)
+        architectures = _architectures(host, settings, backend, cards, decisions)
     with concerning("llama_engine"):
         ENGINES[service.engine].check_hardware(host.cpu, architectures)
-    request = Request(host, gpus, architectures, settings.toolkit, software, [])
+    request = Request(host, gpus, cards, architectures, settings.toolkit, software, [])
     if service.runtime in TOOLS:
         toolchain = _in_image(backend, request, decisions)
-        return Hardware(backend.name, gpus, toolchain, architectures, service.runtime, service.runtime)
+        return Hardware(backend.name, gpus, cards, toolchain, architectures, service.runtime, service.runtime)
     toolchain = backend.plan(request)
     has_way_out = toolchain.obstacles and toolchain.libraries and not settings.toolkit and service.runtime != "none"
     if has_way_out and not (contained := _in_image(backend, request, there := list[Decision]())).obstacles:
@@ -89,9 +92,9 @@ def plan_hardware(host: Host, settings: Settings, service: Service, decisions: l
         tool = "docker" if list(host.container_tools) == ["docker"] else "podman"
         reason = f"{host.system.name} has no toolkit for this GPU. The build runs natively, with its libraries"
         decisions += [Decision("compile in", f"a {tool} container", reason), *there]
-        return Hardware(backend.name, gpus, contained, architectures, built_in=tool)
+        return Hardware(backend.name, gpus, cards, contained, architectures, built_in=tool)
     decisions += request.decisions
-    return Hardware(backend.name, gpus, toolchain, architectures)
+    return Hardware(backend.name, gpus, cards, toolchain, architectures)
 
 
 def _in_image(backend: Backend, request: Request, decisions: list[Decision]) -> Toolchain:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..backends.base import Toolchain
 from ..engines import dialect
-from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, FIT, FLAGS, PLACING
+from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DEVICES, FIT, FLAGS, PLACING
 from ..errors import BadInput
 from ..memory.run import Run
 from ..models.shape import Shape
@@ -83,10 +83,10 @@ def has_fit(speaker: Speaker) -> bool:
 
 def device_arguments(speaker: Speaker, toolchain: Toolchain) -> list[str]:
     if not toolchain.devices:
-        for key in filter(speaker.service.is_set, PLACING):
+        for key in filter(speaker.service.is_set, ["gpus", *PLACING]):
             speaker.note(key, "has no effect, since the service runs on the CPU.")
         return []
-    pins = toolchain.pin_devices and speaker.engine.pins_devices and not speaker.service.flags & {"-dev", "--device"}
+    pins = toolchain.pin_devices and speaker.engine.pins_devices and not speaker.service.flags & set(DEVICES)
     is_quiet = speaker.has(dialect.TRACE_LEVEL) and speaker.service.argument(_VERBOSITY) in {"0", "1", "2", "3"}
     if is_quiet or "--log-disable" in speaker.service.flags:
         raise BadInput(

@@ -13,6 +13,7 @@ from ..urls import without_secrets
 from . import packages, refusals, wording
 from .attention import with_sound_attention
 from .builds import plan_build
+from .cards import refuse_partly_shared
 from .commands import plan_links
 from .container_tools import ToolNeeds, plan_tools
 from .differences import differs_only_in_tuning
@@ -65,6 +66,7 @@ class _Planner:
         self.decisions: list[Decision] = []
         self.notes, self.obstacles = [*settings.notes, *resolved.notes], list[str]()
         self.hardware = {each.name: plan_hardware(host, settings, each, self.decisions) for each in settings.services}
+        refuse_partly_shared([(each, self.hardware[each.name].cards) for each in settings.services])
         self.builds = _plan_builds(host, settings, self.hardware, resolved, self.decisions)
         self.distinct_builds = list({build.id: build for build in self.builds.values()}.values())
         self.images = {
