@@ -76,7 +76,7 @@ SAMPLES = {
         temperature: 0.6, top_p: 0.95, top_k: 20, min_p: 0, reasoning: true, listen: all, port: 8888,
         chat_template_args: {preserve_thinking: true}, extra_args: [--mtp-requantize-output-tensor, q4_0]}}}""",
     WORKSTATION: r"""{llama_engine: llama.cpp, llama_services: {chat: {
-        model: "owner/repo:Q4_K_M", context: 32768, cpus: "0-7,12", env: {CUDA_VISIBLE_DEVICES: "0"},
+        model: "owner/repo:Q4_K_M", context: 32768, cpus: "0-7,12", gpus: [0],
         tensor_overrides: ['blk\.(0|1)\.ffn_.*=CUDA0', .ffn_.*_exps.=CPU],
         extra_args: [--alias, '100% "mine" $5']}}}""",
     CPU_ONLY: """{llama_engine: llama.cpp, llama_backend: cpu, llama_services: {

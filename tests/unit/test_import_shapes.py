@@ -40,6 +40,17 @@ COMPOSE = f"services:\n  chat:\n    image: {IMAGE}\n"
         (f"{RUN} --draft-max 8 --tools all --agent --connect", ""),
         (f"{RUN} --seed -1 --alias -p", "extra_args: [--seed, '-1', --alias, -p]"),
         (f"LLAMA_ARG_THREADS=2 LLAMA_ARG_UI=0 {RUN} -t 3", "threads: 3, extra_args: [--no-ui]"),
+        ("llama serve -m /m.gguf -t 2", "threads: 2"),
+        ("# llama serve -m /m.gguf", ""),
+        ("/app/llama cli -m /m.gguf", ""),
+        (f"while true; do {RUN} -t 2; sleep 1; done", "threads: 2"),
+        (f"until timeout 8h {RUN}; do sleep 1; done", ""),
+        ("(cd / && ./llama-server -m m.gguf -ot x(1|2)=CPU -t 2) &", "tensor_overrides: [x(1|2)=CPU], threads: 2"),
+        ("pushd /\nllama-server -m m.gguf", ""),
+        (f"CUDA_VISIBLE_DEVICES=1,0 {RUN}", "gpus: [1, 0]"),
+        (f"CUDA_VISIBLE_DEVICES= {RUN}", "backend: cpu"),
+        (f"Environment=A=1\nEnvironment=\nCPUAffinity=0\nCPUAffinity=4 5\nExecStart={RUN}", "cpus: '0,4,5'"),
+        (f"[Service]\nExecStart={RUN} -t $N\n[Service]\nExecStart=\nExecStart={RUN} -t 2", "threads: 2"),
         ("llama-server -hf a/b -hff c.gguf", "model: 'a/b:c.gguf'"),
         ("llama-server -m models/blob", "model: ./models/blob"),
         (f"podman run --rm -it --network=host {IMAGE} --server -m /m.gguf --host 0.0.0.0", "listen: all"),
@@ -66,6 +77,20 @@ def test_two_servers_get_a_name_and_a_port_each():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        f"A=1 bash -c '{RUN}' &\n{RUN}",
+        f"(export A=1; {RUN}) &\n{RUN}",
+        f"export A=1\n{RUN} &\n(unset A; {RUN})",
+        f"[Service]\nExecStart={RUN}\n[Service]\nEnvironment=A=1\n[Unit]\n[Service]\nExecStart={RUN}",
+    ],
+)
+def test_a_variable_of_the_first_server_does_not_reach_the_second(text):
+    services = variables_of(text.encode())["llama_services"]
+    assert [service.get("env") for service in services.values()] == [{"A": "1"}, None]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (f"{RUN} \\\n -c 4096\n -t 4", "^line 2: .*line 3.*backslash"),
@@ -85,6 +110,8 @@ def test_two_servers_get_a_name_and_a_port_each():
         (f"[Service]\nExecStart={RUN} \\\n --port ${{PORT}}", "^line 3: "),
         (f"[Service]\nExecStart={RUN}\n -t 4", "^line 2: .*backslash"),
         ("[Service]\nExecStart=llama-server -m %h/m.gguf", "^line 2: .*%"),
+        ("(" * 11 + RUN, "^line 1: .*brackets"),
+        ("llama download -hf a/b", "nothing .* starts llama-server"),
         ("sudo pkill llama-server", "nothing .* starts llama-server"),
     ],
 )

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from pathlib import PurePosixPath
 
-from .launch import Container, Launch, Notes, Published, Word, fault
+from .launch import Container, Launch, Notes, Published, Scope, Word, fault
 
 _SWITCHES = re.compile(
     r"-[ditPq]+|--(rm|detach|interactive|tty|init|privileged|read-only|publish-all|quiet|replace|no-healthcheck"
@@ -15,9 +15,7 @@ _DEFAULT_PORTS = ["8080", "9931"]  # before llama.cpp 1.0.0, and since
 _BACKEND_WORDS = {"cuda": r"cuda|\bcu1[0-9]", "rocm": "rocm", "vulkan": "vulkan|intel", "cpu": r"cpu|^server(-b\d+)?$"}
 
 
-def read_run(
-    words: list[Word], launch: Launch, prefixed: dict[str, Word], exported: dict[str, Word], notes: Notes
-) -> Launch | None:
+def read_run(words: list[Word], launch: Launch, around: Scope, notes: Notes) -> Launch | None:
     """`words` follow `docker`. None for its other commands."""
     rest = deque(words[1:] if words and words[0].text == "container" else words)
     if not rest or (word := rest.popleft()).text not in {"run", "create"}:
@@ -32,7 +30,7 @@ def read_run(
         value = value if joined or not rest else rest.popleft().text
         if flag in {"-e", "--env"}:
             name, has_value, text = value.partition("=")
-            if given := Word(text, word.line) if has_value else prefixed.get(name) or exported.get(name):
+            if given := Word(text, word.line) if has_value else around.env.get(name):
                 launch.env[name] = given
             else:
                 notes.append((word.line, "a variable without a value is left out."))

@@ -10,7 +10,7 @@ from .launch import Launch, Notes, fault
 from .options import Option
 
 SETTINGS = INHERITED | SERVICE_SETTINGS
-_AS_READ = {"context", "cpus"}  # the rest are written as given, unless they are numbers or switches
+_AS_READ = {"context", "cpus", "gpus"}  # the rest are written as given, unless they are numbers or switches
 
 
 class Draft:

@@ -1,5 +1,6 @@
 """One start of a server, whatever kind of file described it."""
 
+from collections import ChainMap
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,6 +36,19 @@ class Launch:
     env: dict[str, Word] = field(default_factory=dict)
     cpus: Word | None = None
     container: Container | None = None
+
+
+@dataclass
+class Scope:
+    """What a command inherits from those before it."""
+
+    env: ChainMap[str, Word | None] = field(default_factory=ChainMap)  # None hides an outer variable
+    folder: str = ""
+    cpus: Word | None = None
+
+    def inner(self, env: dict[str, Word]) -> Scope:
+        """Not a copy, which for each of many commands would take quadratic time."""
+        return Scope(self.env.new_child(dict(env)), self.folder, self.cpus)
 
 
 Notes = list[tuple[int, str]]  # each with its line

@@ -7,10 +7,12 @@ from collections import deque
 
 from ..core.settings import MAX_SERVICES
 from .containers import is_our_container, read_run
-from .launch import Launch, Notes, Word, fault, missing_backslash
+from .launch import Launch, Notes, Scope, Word, fault, missing_backslash
 from .shell import commands_in
 
 PROGRAM = re.compile(r"(ik[-_])?llama-(server|cli|completion)[\w.-]*|(server|main)(\.exe)?")
+# llama.cpp 1.0.0 also has these as the first word of one program, `llama`.
+_TOOLS = {"serve": "server", "server": "server", **dict.fromkeys(["cli", "client", "completion", "complete"], "cli")}
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 # Each with its options that take a value
 _WRAPPERS = {
@@ -19,37 +21,47 @@ _WRAPPERS = {
     "screen": ["-S", "-dmS"],
     "numactl": ["-C", "-N", "-m", "-i", "--physcpubind", "--cpunodebind", "--membind", "--interleave"],
     **{name: [] for name in ("export", "nohup", "exec", "time", "nice", "ionice", "chrt", "setsid", "stdbuf")},
-    "taskset": [],
+    **{name: [] for name in ("taskset", "timeout", "do", "until", "then", "else", "{")},
 }
 _MAX_NESTING = 3
+_MAX_SUBSHELLS = 10
+_ROOTS_PROMPT = re.compile(r"(?m)^# (?=\S*llama(-| serve)|sudo |docker |podman |\./)")
 
 
 def read_script(text: str, notes: Notes) -> list[Launch]:
-    if launches := launches_in(commands_in(text), Launch(1), notes):
+    if launches := launches_in(commands_in(text), Scope(), notes):
         return launches
     # Then what looked like a comment may be root's prompt.
     notes.clear()
-    return launches_in(
-        commands_in(re.sub(r"(?m)^# (?=\S*llama-|sudo |docker |podman |\./)", "", text)), Launch(1), notes
-    )
+    return launches_in(commands_in(_ROOTS_PROMPT.sub("", text)), Scope(), notes)
 
 
-def launches_in(commands: list[list[Word]], around: Launch, notes: Notes, depth: int = 0) -> list[Launch]:
-    """`around` gathers the variables and the folder that later commands inherit."""
+def launches_in(commands: list[list[Word]], around: Scope, notes: Notes, depth: int = 0) -> list[Launch]:
     launches: list[Launch] = []
+    outer: list[Scope] = []
     for index, command in enumerate(commands):
         if index and re.match("--?[A-Za-z]", command[0].text):
             raise missing_backslash(commands[index - 1][-1].line, command[0].line)
         words, launch = deque(command), Launch(command[0].line, cpus=around.cpus)
         _unwrap(words, launch, notes)
-        if not words:
-            around.env |= launch.env
-        elif words[0].text == "cd" and len(words) == 2:
-            around.folder = inside(around.folder, words[1].text)[:4096]
-        elif found := _started(words, launch, around, notes, depth):
-            launches += found
-        elif words[0].text != "set":
-            notes.append((launch.line, "a command that starts no server is left out."))
+        match [word.text for word in words]:
+            case []:
+                around.env.update(launch.env)
+            case ["("] if len(outer) >= _MAX_SUBSHELLS:
+                raise fault(launch.line, "too many brackets are open here.")
+            case ["("]:
+                outer.append(around)
+                around = around.inner({})
+            case [")"] if outer:
+                around = outer.pop()
+            case ["cd" | "pushd", folder]:
+                around.folder = inside(around.folder, folder)[:4096]
+            case ["unset", *names]:
+                around.env.update(dict.fromkeys(names))
+            case _ if found := _started(words, launch, around, notes, depth):
+                launches += found
+            case [program, *_] if program not in {"set", "done", "fi"}:
+                notes.append((launch.line, "a command that starts no server is left out."))
         if len(launches) > MAX_SERVICES:
             break  # enough to be refused, and each one copies the variables
     return launches
@@ -59,23 +71,25 @@ def inside(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path)) if folder and not path.startswith("~") else path
 
 
-def _started(words: deque[Word], launch: Launch, around: Launch, notes: Notes, depth: int) -> list[Launch]:
+def _started(words: deque[Word], launch: Launch, around: Scope, notes: Notes, depth: int) -> list[Launch]:
     program = Word("", launch.line) if words[0].text.startswith("-") else words.popleft()
     name, rest = posixpath.basename(program.text), list(words)
     words.appendleft(program)
     launch.folder = around.folder
     if name in {"docker", "podman"}:
-        container = read_run(rest, Launch(launch.line, folder=around.folder), launch.env, around.env, notes)
+        container = read_run(rest, Launch(launch.line, folder=around.folder), around.inner(launch.env), notes)
         return as_server(container, notes, depth) if container and is_our_container(container) else []
     if name in {"sh", "bash"} and len(rest) > 1 and re.fullmatch("-[a-z]*c", rest[0].text) and depth < _MAX_NESTING:
-        # Shared, since a copy for each of many such commands would take quadratic time.
-        around.env |= launch.env
-        return launches_in(commands_in(*rest[1]), dataclasses.replace(around, cpus=launch.cpus), notes, depth + 1)
+        inner = dataclasses.replace(around.inner(launch.env), cpus=launch.cpus)
+        return launches_in(commands_in(*rest[1]), inner, notes, depth + 1)
+    if name == "llama" and rest and rest[0].text in _TOOLS:
+        name = f"llama-{_TOOLS[rest.pop(0).text]}"
     if name and not PROGRAM.fullmatch(name):
         return []
     if name and "server" not in name:
         notes.append((program.line, "this program chats in a terminal; the service runs llama-server in its place."))
-    return [dataclasses.replace(launch, program=program.text, arguments=rest, env=around.env | launch.env)]
+    env = {name: value for name, value in around.inner(launch.env).env.items() if value}
+    return [dataclasses.replace(launch, program=program.text, arguments=rest, env=env)]
 
 
 def as_server(launch: Launch, notes: Notes, depth: int = 0) -> list[Launch]:
@@ -84,7 +98,7 @@ def as_server(launch: Launch, notes: Notes, depth: int = 0) -> list[Launch]:
         del launch.arguments[0]
     if not launch.arguments or launch.arguments[0].text.startswith("-") or depth >= _MAX_NESTING:
         return [launch]
-    found = launches_in([launch.arguments], Launch(launch.line, env=launch.env, cpus=launch.cpus), notes, depth + 1)
+    found = launches_in([launch.arguments], Scope(cpus=launch.cpus).inner(launch.env), notes, depth + 1)
     return [
         dataclasses.replace(each, name=launch.name, container=launch.container, folder=launch.folder) for each in found
     ]

@@ -55,6 +55,7 @@ class _Splitter:
         self.commands: list[list[Word]] = [[]]
         self.parts: list[str] = []
         self.word_line, self.starts_bare, self.is_redirected = line, False, False
+        self.subshells = 0
 
     def split(self) -> list[list[Word]]:
         position = self._past_prompt(0)
@@ -62,6 +63,10 @@ class _Splitter:
             kind, position = token.lastgroup, token.end()
             if token[0] == "#" and not self.parts:
                 position = end if (end := self.text.find("\n", position)) >= 0 else len(self.text)
+            elif self._is_subshell_bracket(token[0]):
+                self._end_word()
+                self.commands += [[Word(token[0], self.line)], []]
+                self.subshells += 1 if token[0] == "(" else -1
             elif kind in {"blank", "newline"} or (self.is_shell and kind in {"operator", "redirection"}):
                 self._end_word()
                 self.is_redirected = kind == "redirection" or (kind == "blank" and self.is_redirected)
@@ -76,6 +81,10 @@ class _Splitter:
             self.line += token[0].count("\n")
         self._end_word()
         return [command for command in self.commands if command]
+
+    def _is_subshell_bracket(self, text: str) -> bool:
+        starts_command = self.is_shell and not self.parts and not self.commands[-1]
+        return starts_command if text == "(" else text == ")" and self.subshells > 0
 
     def _past_prompt(self, position: int) -> int:
         return prompt.end() if self.is_shell and (prompt := _PROMPT.match(self.text, position)) else position

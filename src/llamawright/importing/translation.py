@@ -7,6 +7,7 @@ from ..core.engines import ENGINES
 from ..core.engines.flags import PLAIN
 from . import known_flags as known
 from . import memory, places
+from .cards import chosen_cards
 from .containers import backend_of
 from .draft import SETTINGS, Draft, is_on, value_of
 from .launch import Launch, Notes, fault
@@ -32,6 +33,7 @@ def service_from(launch: Launch, notes: Notes) -> dict[str, object]:
             draft.put("backend", backend, Option("the image's tag", [], launch.line))
     if launch.cpus:
         draft.put("cpus", launch.cpus.text, Option("the CPU affinity", [], launch.cpus.line))
+    chosen_cards(draft, env)
     for step in (places.model_files, places.address, _numbers, _switches, _template_arguments):
         step(draft)
     for step in (memory.placement, memory.caches, memory.loading, speculation):

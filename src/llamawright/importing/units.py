@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from .launch import Launch, Notes, Word, fault, missing_backslash, unexpanded
+from .launch import Launch, Notes, Scope, Word, fault, missing_backslash, unexpanded
 from .scripts import launches_in
 from .shell import with_plain_dashes
 
@@ -18,28 +19,58 @@ _REPLACED = {
 }
 
 
+class _Directive(NamedTuple):
+    key: str
+    value: str
+    line: int
+
+
 def is_unit(text: str) -> bool:
     return bool(re.search(r"(?m)^[ \t\xa0]*+ExecStart *=", text))
 
 
 def read_unit(text: str, notes: Notes) -> list[Launch]:
-    around, command = Launch(1), []
-    for key, value, line in _directives(text):
-        if key == "ExecStart":  # a later one is a drop-in's
-            command = [_without_variables(word) for word in _words(value.lstrip("-+!: "), line)]
-        elif key == "Environment":
-            pairs = ((word.text.partition("="), word.line) for word in _words(value, line))
-            around.env |= {name: Word(text, at) for (name, equals, text), at in pairs if equals}
+    return [launch for unit in _units(text) for launch in _launches(unit, notes)]
+
+
+def _units(text: str) -> list[list[_Directive]]:
+    """A section that adds a command is another unit's, since a drop-in must first clear the one that is there."""
+    sections: list[list[_Directive]] = [[]]
+    for directive in _directives(text):
+        sections += [[]] * directive.key.startswith("[")
+        sections[-1].append(directive)
+    units, has_command = [list[_Directive]()], False
+    for section in sections:
+        commands = [value.strip() for key, value, _ in section if key == "ExecStart"]
+        units += [[]] * bool(has_command and commands and commands[0])
+        units[-1] += section
+        has_command = bool(commands[-1]) if commands else has_command
+    return units
+
+
+def _launches(unit: list[_Directive], notes: Notes) -> list[Launch]:
+    lists: dict[str, list[tuple[str, int]]] = {"ExecStart": [], "Environment": [], "CPUAffinity": []}
+    around = Scope()
+    for key, value, line in unit:
+        if key in lists and value.strip():
+            lists[key].append((value, line))
+        elif key in lists:  # an empty value clears those before it
+            lists[key].clear()
         elif key == "WorkingDirectory":
             around.folder = _without_specifiers(value.strip().lstrip("-"), line)
-        elif key == "CPUAffinity":
-            around.cpus = Word(value, line)
         elif key in _REPLACED:
             notes.append((line, _REPLACED[key]))
-    return launches_in([command] if command else [], around, notes)
+    pairs = ((word.text.partition("="), word.line) for each in lists["Environment"] for word in _words(*each))
+    around.env.update({name: Word(text, line) for (name, equals, text), line in pairs if equals})
+    if cpus := lists["CPUAffinity"]:
+        around.cpus = Word(" ".join(value for value, _ in cpus), cpus[0][1])
+    commands = [
+        list(map(_without_variables, _words(value.lstrip("-+!: "), line))) for value, line in lists["ExecStart"]
+    ]
+    return launches_in(list(filter(None, commands)), around, notes)
 
 
-def _directives(text: str) -> Iterator[tuple[str, str, int]]:
+def _directives(text: str) -> Iterator[_Directive]:
     """A continued value keeps its line breaks, so that each word's line is known."""
     parts: list[str] = []
     last = 0
@@ -55,7 +86,7 @@ def _directives(text: str) -> Iterator[tuple[str, str, int]]:
         parts.append(body[:-1] if continues else body)
         if not continues:
             key, _, value = "\n".join(parts).partition("=")
-            yield key.strip(), value, number - len(parts) + 1
+            yield _Directive(key.strip(), value, number - len(parts) + 1)
             parts = []
 
 
