@@ -38,7 +38,7 @@ class Engine:
         words = [self.server, "-m", model, "-c", run.context, "-ub", run.ubatch, "--port", "0", *more]
         words += ["-ctk", run.cache_types[0], "-ctv", run.cache_types[1], "-fa", "on" if run.flash_attention else "off"]
         words += ["-np", run.slots] if run.slots else []
-        words += ["-nkvo"] * run.cache_in_ram
+        words += ["-nkvo"] * run.cache_in_ram + ["--swa-full"] * run.whole_windows + ["-kvu"] * run.shared_cache
         words += [] if run.is_ik else ["-lv", "4", "--no-repack"]
         start = f"exec 3< <({environment} exec {shlex.join(map(str, words))} 2>&1)"
         script = f"{start}; server=$!; timeout 60 sed -E '/{until}/q' <&3; kill -9 $server"
@@ -169,8 +169,13 @@ def test_what_llama_cpp_foresees(llama_cpp, write):
         (headers.mixtral_8x22b, Run(context=8192, gpu_layers=10)),
         (headers.gemma3_12b, Run(context=131_072, slots=1, cache_in_ram=True)),
         (headers.qwen35_35b_a3b, Run(context=131_072, cpu_moe_layers=34, cache_types=Q8, cache_in_ram=True)),
+        (headers.gemma3_12b, Run(context=32_768, whole_windows=True)),
+        (headers.gemma3_12b, Run(context=131_072, slots=8, shared_cache=True, ubatch=2048)),
     ],
-    ids=["experts in RAM", "some layers and MTP", "all layers", "some layers of experts", "cache in RAM", "states too"],
+    ids=[
+        *("experts in RAM", "some layers and MTP", "all layers", "some layers of experts", "cache in RAM"),
+        *("states too", "whole windows", "slots that share"),
+    ],
 )
 def test_what_llama_cpp_foresees_on_a_gpu(llama_cpp, paper_gpu, write, run):
     model = write(llama_cpp.folder / "sparse.gguf")

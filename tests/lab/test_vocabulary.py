@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from devtools import kit
+from devtools.lab.machine import wait_until
 from llamawright.core.engines import ENGINES
 from llamawright.core.engines.flags import FLAGS
 from support import headers, older
@@ -178,3 +179,23 @@ def test_the_openai_client_streams_with_what_connect_printed(server):
     assert whole.strip()
     assert (said.split()[:3], kind) == (whole.split()[:3], "chat.completion\n")
     assert [model["id"] for model in server.json("/v1/models")["data"]] == [connection["model"]]
+
+
+only_llama_cpp = pytest.mark.parametrize("server", ["llama.cpp"], indirect=True)
+
+
+@only_llama_cpp
+def test_a_sleeping_server_is_neither_woken_nor_restarted(server):
+    server.configure(chat={"threads": 1, "extra_args": "--sleep-idle-seconds 2"})
+    server.lw("up")
+    wait_until(lambda: server.json("/props")["is_sleeping"], "sleep", 60)
+    server.lw("status")
+    server.lw("up")
+    assert server.json("/props")["is_sleeping"]
+
+
+@only_llama_cpp
+def test_a_reranker_passes_its_check(server):
+    server.configure(chat={"threads": 1, "extra_args": "--reranking"})
+    server.lw("up")
+    assert len(server.json("/v1/rerank", {"query": "Rain?", "documents": ["It rains.", "No."]})["results"]) == 2

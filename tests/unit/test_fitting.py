@@ -364,3 +364,41 @@ def test_a_gpu_service_keeps_the_log_that_its_check_reads(plan, words):
 def test_a_context_beyond_the_models_own_is_noted(plan, models, settings, is_noted):
     notes = plan(WORKSTATION | card(49152), chat=models["gemma"] | settings).notes
     assert any("trained for 131072 tokens" in note for note in notes) == is_noted
+
+
+def test_whole_windows_are_counted(plan, models):
+    usual, whole = (
+        plan(CPU_ONLY, chat=models["gemma"] | {"context": "32k", "extra_args": flags}).memory[0].services["chat"]
+        for flags in ([], ["--swa-full"])
+    )
+    assert (usual["cache"] < 4 * GIB, whole["cache"]) == (True, 12 * GIB)
+
+
+@pytest.mark.parametrize("flags", ["-ngld 0", "--device-draft none"])
+def test_a_draft_model_that_is_kept_off_the_gpu_is_counted_as_ram(plan, models, flags):
+    chat = models["gemma"] | {"draft_model": models["latent"]["model"], "extra_args": flags, "gpu_layers": "all"}
+    planned = plan(BOX_C, chat=chat)
+    assert (planned.obstacles, planned.memory[-1].services["chat"]["weights"] > 8 * GIB) == ([], True)
+
+
+def test_dense_weights_that_are_moved_to_the_cpu_are_no_obstacle(plan, models):
+    obstacles = [
+        plan(BOX_B, chat=models["dense"] | {"extra_args": f"-ngl 99 {more}"}).obstacles for more in ("", "-ncffn 64")
+    ]
+    assert list(map(bool, obstacles)) == [True, False]
+
+
+@pytest.mark.parametrize(
+    "flags", ["--api-prefix /llm", "--ssl-cert-file /c.pem", "--gpt-oss-20b-default", "--fim-qwen-7b-spec"]
+)
+def test_flags_that_would_hide_the_server_from_its_check_are_refused(plan, flags):
+    with pytest.raises(BadInput, match=f"remove {flags.split()[0]}, "):
+        plan(CPU_ONLY, chat={"extra_args": flags})
+
+
+def test_a_reranker_is_not_asked_to_chat(plan):
+    assert plan(CPU_ONLY, chat={"extra_args": "--reranking"}).services["chat"].release.embeddings
+
+
+def test_hidden_slots_get_a_warning(plan):
+    assert "cuts them" in " ".join(plan(CPU_ONLY, chat={"extra_args": "--no-slots"}).notes)

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamawright.core.errors import BadInput
+from llamawright.core.host.root import Root
+from llamawright.core.release.effects import read_effects
 from llamawright.core.sizes import GIB, MIB
 from llamawright.core.stored import TuningRecord, Wishes
 from llamawright.core.tuning.gpu_memory import edit_command_line
 from support import sysroots
-from support.samples import sized_model
+from support.samples import sized_model, write_files
 from support.sysroots import CPU_ONLY, MINI_PC, gpu, system
 
 THP = "sys/kernel/mm/transparent_hugepage/enabled"
@@ -276,3 +278,11 @@ def test_groups_go_by_the_real_gid(plan):
 def test_bad_tuning_is_refused_by_name(plan, variables, message):
     with pytest.raises(BadInput, match=message):
         plan(MINI_PC, **variables)
+
+
+@pytest.mark.parametrize(("flags", "holds"), [([], False), (["--sleep-idle-seconds", "60"], True)])
+def test_only_a_server_that_sleeps_may_have_nothing_locked(plan, tmp_path, flags, holds):
+    release = plan(system(), chat={"memlock": True, "extra_args": flags}).services["chat"].release
+    process = {"proc/9/status": "VmLck:\t0 kB", "proc/9/limits": "Max locked memory  unlimited  unlimited  bytes"}
+    locking, *_ = read_effects(9, release, Root(write_files(tmp_path, process)))
+    assert (locking.setting, locking.holds) == ("memlock", holds)

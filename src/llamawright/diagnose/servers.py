@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from ..core.backends.base import cards_first
-from ..core.engines.flags import FLAGS, RECORDED
+from ..core.engines.flags import FLAGS, RECORDED, SLEEP
 from ..core.host.examination import Server
 from ..core.host.facts import Host
 from ..core.host.hardware import cpu_list_text
@@ -67,7 +67,7 @@ def _memory(server: Server, who: str) -> Iterator[Finding]:
         fix = "Free some memory and restart it, with `allow_swap: false`, or MemorySwapMax=0 in its unit."
         yield Finding("swapping", f"{who} has {size_text(server.swapped)} in swap.", fix, severity="slow")
     locks = "--mlock" in server.argv or _value(server, FLAGS["load_mode"]) in {"mlock", "mmap+mlock"}
-    if locks and not server.locked and server.devices == []:
+    if locks and not server.locked and server.devices == [] and SLEEP not in server.argv:
         fix = "Lift the limit at each layer: lxc.prlimit.memlock, --ulimit memlock=-1:-1, LimitMEMLOCK=infinity."
         yield Finding("memlock", f"{who} was asked to lock its model, and has locked nothing.", fix, severity="slow")
     if replaced := [name for name in server.replaced if any(part in name for part in ("ggml", "vulkan", "cu", "roc"))]:

@@ -39,7 +39,7 @@ class Engine(ABC):
     offloads_drafts: bool  # without being given a number of layers
     mixes_latent_caches: bool  # it takes any K and V types for a model whose keys are its values
     flash_attention_assumes_one_slot: bool = False  # on a CPU, and for a sliding window anywhere
-    source_flags: tuple[str, ...] = ()  # more that name a model, in place of ours
+    source_flags: str = ""  # a pattern for more that name a model, in place of ours
     spellings: tuple[str, ...]  # what the version that we test with answers to `dialect.ask`
     later_spellings: tuple[str, ...] = ()
     pool_args: tuple[str, ...] = ()  # that load a model into reserved huge pages

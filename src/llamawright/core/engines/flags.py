@@ -25,6 +25,19 @@ ALL_EXPERTS = ["--cpu-moe", "-cmoe"]
 PLACING = ["gpu_layers", "cpu_moe", "tensor_overrides", "fit_margin", "expert_cache"]
 FIT = ["--fit", "-fit"]
 CACHE_IN_RAM = ["--no-kv-offload", "-nkvo"]
+WHOLE_WINDOWS = ["--swa-full"]
+SHARED_CACHE = ["--kv-unified", "-kvu"]
+DENSE_IN_RAM = ["--n-cpu-ffn", "-ncffn"]
+DRAFT_LAYERS = ["--gpu-layers-draft", "-ngld", "--n-gpu-layers-draft", "--spec-draft-ngl"]
+DRAFT_DEVICES = ["--device-draft", "-devd", "--spec-draft-device"]
+PROJECTOR_IN_RAM = ["--no-mmproj-offload"]
+PROJECTOR_DEVICE = ["--mmproj-device", "-mmdev"]
+# Each makes the server one for embeddings.
+EMBEDDING = ["--embeddings", "--embedding", "--rerank", "--reranking"]
+SLEEP = "--sleep-idle-seconds"
+NO_SLOTS_ROUTE = "--no-slots"
+# With these, no check would reach the server.
+MOVING = ["--api-prefix", "--ssl-key-file", "--ssl-cert-file"]
 DEVICES = ["--device", "-dev"]
 SPLIT_MODE = ["--split-mode", "-sm"]
 CHECKPOINTS = ["--ctx-checkpoints", "-ctxcp", "--swa-checkpoints"]

@@ -22,7 +22,7 @@ class LlamaCpp(Engine):
     has_simple_fit = False
     offloads_drafts = True
     mixes_latent_caches = False
-    source_flags = ("--docker-repo", "-dr")
+    source_flags = r"--docker-repo|-dr|--(embd|fim|gpt-oss|vision)-[\w.-]+-(default|spec)"
     spellings = (
         *(dialect.FLASH_VALUE, dialect.REPACK, dialect.NO_REPACK, dialect.LOAD_MODES, dialect.FIT_TARGET),
         *(dialect.CPU_MOE, dialect.PROMPT_CACHE, dialect.CHECKPOINTS, dialect.REASONING, dialect.REASONING_BUDGET),

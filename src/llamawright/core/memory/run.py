@@ -20,6 +20,8 @@ class Run:
     ubatch: int = 512
     cache_types: tuple[str, str] = ("f16", "f16")
     cache_in_ram: bool = False  # even that of layers on the GPU
+    whole_windows: bool = False  # a sliding window's layers keep the whole context too
+    shared_cache: bool = False  # even where `slots` is set
     flash_attention: bool = True
     gpu_layers: int = MAX_LAYERS + 1
     cpu_moe_layers: int = 0
@@ -38,7 +40,7 @@ class Run:
     @property
     def streams(self) -> int:
         """llama.cpp gives each slot a cache of its own once their number is set. Otherwise they share one."""
-        return 1 if self.is_ik else self.slots or 1
+        return 1 if self.is_ik or self.shared_cache else self.slots or 1
 
     @property
     def cells(self) -> int:
@@ -53,7 +55,7 @@ class Run:
 
     def window_cells(self, window: int) -> int:
         """ik_llama masks a window, but keeps the whole context."""
-        if self.is_ik or not window:
+        if self.is_ik or self.whole_windows or not window:
             return self.cells
         return round_up(min(self.cells, window * self.sequences // self.streams + self.tokens), 256)
 
@@ -62,7 +64,7 @@ class Run:
 
     def with_slots_apart(self) -> "Run":
         """For a cache that slots cannot share: each gets all that they would have shared."""
-        return replace(self, slots=self.sequences, context=self.cells * self.sequences)
+        return replace(self, slots=self.sequences, context=self.cells * self.sequences, shared_cache=False)
 
 
 def round_up(count: int, step: int) -> int:

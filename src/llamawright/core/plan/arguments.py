@@ -1,7 +1,23 @@
 """What `extra_args` and `env` may hold, and what they imply for the plan."""
 
+import re
+
 from ..engines import ENGINES
-from ..engines.flags import CACHE_IN_RAM, FIT, FLAGS, GUARDED, RECORDED, SECRET
+from ..engines.flags import (
+    CACHE_IN_RAM,
+    DENSE_IN_RAM,
+    DRAFT_DEVICES,
+    DRAFT_LAYERS,
+    FIT,
+    FLAGS,
+    GUARDED,
+    MOVING,
+    PROJECTOR_DEVICE,
+    PROJECTOR_IN_RAM,
+    RECORDED,
+    SECRET,
+    SHARED_CACHE,
+)
 from ..errors import BadInput
 from ..secret_text import names_a_secret, without_credentials
 from ..settings import Service
@@ -18,6 +34,22 @@ def is_given(service: Service, key: str) -> bool:
 
 def keeps_cache_in_ram(service: Service) -> bool:
     return bool(service.flags & set(CACHE_IN_RAM))
+
+
+def shares_cache(service: Service) -> bool:
+    """Though the number of slots is set."""
+    return bool(service.flags & set(SHARED_CACHE))
+
+
+def keeps_helper_in_ram(service: Service, key: str) -> bool:
+    if key == "vision_projector":
+        return bool(service.flags & set(PROJECTOR_IN_RAM)) or service.argument(PROJECTOR_DEVICE) == "none"
+    return service.argument(DRAFT_LAYERS) == "0" or service.argument(DRAFT_DEVICES) == "none"
+
+
+def moves_unseen_tensors(service: Service) -> bool:
+    """The plan follows only the experts to the CPU."""
+    return is_given(service, "tensor_overrides") or bool(service.flags & set(DENSE_IN_RAM))
 
 
 def asks_for_fit(service: Service) -> bool | None:
@@ -86,8 +118,13 @@ def _refuse_secrets(service: Service) -> None:
 def _check_flags(service: Service) -> None:
     where = service.setting("extra_args")
     for flag in sorted(service.flags):
-        if flag in ENGINES[service.engine].source_flags:
+        if flag and re.fullmatch(ENGINES[service.engine].source_flags, flag):
             raise BadInput(f"{where}: remove {flag}, and set `model` instead.")
+        if flag in MOVING:
+            raise BadInput(
+                f"{where}: remove {flag}, since the service is checked over plain HTTP at its usual paths. "
+                "For TLS or a prefix, put a reverse proxy in front of it."
+            )
         for key, flags in (RECORDED | FLAGS).items():
             if flag in flags and (key in RECORDED or service.is_set(key)):
                 raise BadInput(f"{where}: remove {flag}, and set `{key}` instead.")

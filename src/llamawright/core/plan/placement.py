@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..backends.base import Toolchain
 from ..engines import dialect
-from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DEVICES, FIT, FLAGS, PLACING
+from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DEVICES, DRAFT_LAYERS, FIT, FLAGS, PLACING
 from ..errors import BadInput
 from ..memory.run import Run
 from ..models.shape import Shape
@@ -17,7 +17,6 @@ from .arguments import is_given, placed_by_hand
 from .speaker import Speaker
 
 EVERY_LAYER = 999
-_DRAFT_LAYERS = ["--gpu-layers-draft", "-ngld", "--n-gpu-layers-draft"]
 _VERBOSITY = ["--log-verbosity", "--verbosity", "-lv"]
 _EXPERT_TENSORS = ["ffn_up_exps", "ffn_gate_exps", "ffn_down_exps"]
 
@@ -96,7 +95,7 @@ def device_arguments(speaker: Speaker, toolchain: Toolchain) -> list[str]:
     # Newer versions tell how many layers went to the GPU only from this level on.
     tells = ["--log-verbosity", "4"] * speaker.has(dialect.TRACE_LEVEL)
     has_draft = speaker.service.draft_model and not speaker.engine.offloads_drafts
-    drafts = [_DRAFT_LAYERS[0], str(EVERY_LAYER)] * bool(has_draft and not speaker.service.flags & set(_DRAFT_LAYERS))
+    drafts = [DRAFT_LAYERS[0], str(EVERY_LAYER)] * bool(has_draft and not speaker.service.flags & set(DRAFT_LAYERS))
     return ["--device", ",".join(toolchain.devices)] * pins + tells + drafts
 
 

@@ -6,7 +6,7 @@ import hashlib
 from ..backends.base import Decision
 from ..containers.docker import SOCKET
 from ..engines import ENGINES
-from ..engines.flags import FLAGS
+from ..engines.flags import EMBEDDING, FLAGS, NO_SLOTS_ROUTE
 from ..errors import BadInput
 from ..host.hardware import cpu_list_text
 from ..layout import SERVER_IN_IMAGE, Layout, ServiceFolder
@@ -15,6 +15,7 @@ from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
 from . import drafting, exposure, features, refusals
+from .arguments import shares_cache
 from .confinement import plan_confinement
 from .container_tools import has_old_compose
 from .cpus import choose_threads
@@ -63,7 +64,7 @@ def _model_notes(draft: Draft) -> list[str]:
             f"{service.name}: the {service.engine} that we test garbles this kind of model. If this one does too, "
             "the release fails its check. Use the other engine."
         )
-    each = draft.context[0] // (number_given(service, "slots") or 1)
+    each = draft.context[0] // (1 if shares_cache(service) else number_given(service, "slots") or 1)
     if trained and each > trained and not service.flags & _STRETCHING:
         notes.append(
             f"{service.setting('context')}: the model was trained for {trained} tokens, so one request can make use "
@@ -74,7 +75,7 @@ def _model_notes(draft: Draft) -> list[str]:
 
 def _embedding_arguments(draft: Draft) -> list[str]:
     service, shape = draft.service, draft.model.shape
-    if service.flags & set(FLAGS["embeddings"]) or not (service.embeddings or (shape and not shape.can_generate)):
+    if service.flags & set(EMBEDDING) or not (service.embeddings or (shape and not shape.can_generate)):
         return []
     # The OpenAI route needs one vector for each input.
     lacks_pooling = shape and not shape.number("pooling_type") and "--pooling" not in service.flags
@@ -152,6 +153,8 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         fitter.decisions.append(Decision(f"{service.name}: tuned", ", ".join(service.tuned), "`autotune` chose these"))
     fitter.notes += _model_notes(draft) + exposure.firewall_notes(host, service, address)
     speaker = Speaker(service, host.managed.dialects.get(draft.build.id), fitter.notes)
+    if NO_SLOTS_ROUTE in service.flags and service.drain_seconds:
+        speaker.note("extra_args", f"with {NO_SLOTS_ROUTE}, a restart cannot see requests in flight, and cuts them.")
     tuning = fitter.tuner.tune(speaker, draft.model, fitter.ram(draft), toolchain)
     argv = [
         *(
@@ -181,7 +184,7 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         launcher="",
         tuning=tuning,
         helpers=list(draft.models.values())[1:],
-        embeddings=bool(set(argv) & set(FLAGS["embeddings"])),
+        embeddings=bool(set(argv) & set(EMBEDDING)),
         saves_slots=service.saved_slots,
         key_mark=_key_mark(service),
         image=image,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..models.shape import Shape
 from ..sizes import size_text, usable_ram
-from .arguments import is_given, placed_by_hand
+from .arguments import moves_unseen_tensors, placed_by_hand
 from .budget import Budget
 from .tenants import Tenant
 
@@ -43,8 +43,7 @@ def _gpu_findings(budget: Budget, tenant: Tenant) -> Iterator[tuple[str, bool]]:
     if tenant.pool and tenant.pool.size is None and by_hand:
         yield f"{asks}, and will crash with less. The GPU's is unknown; llama_gpu_memory tells it.", False
     elif excess := budget.gpu_excess(tenant):
-        # Patterns may move more than we can tell.
-        is_sure = need > (need - excess) * _TOLERANCE and not is_given(tenant.service, "tensor_overrides")
+        is_sure = need > (need - excess) * _TOLERANCE and not moves_unseen_tensors(tenant.service)
         yield f"{asks}, and {size_text(max(0, need - excess))} is free. {_advice(budget, tenant)}", is_sure
 
 

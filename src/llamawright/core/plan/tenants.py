@@ -4,13 +4,13 @@ import bisect
 import dataclasses
 from dataclasses import dataclass
 
-from ..engines.flags import FLAGS
+from ..engines.flags import FLAGS, WHOLE_WINDOWS
 from ..memory.estimate import Estimate, Use, estimate
 from ..memory.run import Run
 from ..models.shape import Shape
 from ..settings import Service
 from ..sizes import GIB, MIB
-from .arguments import keeps_cache_in_ram, placed_by_hand
+from .arguments import keeps_cache_in_ram, keeps_helper_in_ram, placed_by_hand, shares_cache
 from .devices import GpuPool
 from .placement import ON_CPU, Placement, choices, number_given
 
@@ -29,6 +29,8 @@ def run_of(service: Service, context: int) -> Run:
         context=context,
         cache_types=service.cache_pair,
         cache_in_ram=keeps_cache_in_ram(service),
+        whole_windows=bool(service.flags & set(WHOLE_WINDOWS)),
+        shared_cache=shares_cache(service),
         flash_attention=service.flash_attention is not False and not flash_off,
         mmap=service.stream_from_disk or service.load_mode == "mmap",  # the plan may yet lock a copy
         mtp="mtp" in service.speculative,
@@ -49,15 +51,15 @@ class Tenant:
 
     def __post_init__(self) -> None:
         self.choices = choices(self.service, self.shape) if self.pool else [ON_CPU]
-        # They go wholly to the GPU, where there is one.
-        runs = [dataclasses.replace(self.run, mtp=False, gpu_layers=Run.gpu_layers * bool(self.pool))] * len(
-            self.helpers
-        )
-        parts = [estimate(shape, run) for shape, run in zip(self.helpers.values(), runs, strict=True)]
+        parts = [estimate(shape, self._helpers_run(key)) for key, shape in self.helpers.items()]
         self.helpers_gpu, self.helpers_ram = (
             sum(each.gpu.total for each in parts),
             sum(each.ram.total for each in parts),
         )
+
+    def _helpers_run(self, key: str) -> Run:
+        on_gpu = bool(self.pool) and not keeps_helper_in_ram(self.service, key)
+        return dataclasses.replace(self.run, mtp=False, gpu_layers=Run.gpu_layers * on_gpu)
 
     @property
     def placement(self) -> Placement:

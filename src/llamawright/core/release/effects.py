@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..engines.flags import SLEEP
 from ..errors import Failure
 from ..host.facts import Effect
 from ..host.hardware import parse_cpu_list, read_sizes
@@ -50,6 +51,8 @@ def _locking(root: Root, pid: int, release: Release) -> Effect:
             return Effect("memlock", True, f"{size_text(locked)} is locked")
         if release.backend != "cpu":  # mlock skips what a driver has mapped
             return Effect("memlock", True, "the GPU's driver holds all of the model")
+        if SLEEP in release.argv:
+            return Effect("memlock", True, "it may lock the model, which it lets go of while it sleeps")
         return Effect("memlock", False, "the engine locked nothing, though it may. Check extra_args, and LLAMA_ARG_*")
     login = limit if release.runtime == "none" else None
     blocker = memlock_blocker(size, memlock_ceiling(root, 1), login, read_container_kind(root)) or (
