@@ -104,6 +104,7 @@ def test_a_bad_release_is_taken_back(box):
     box.lw.attempt("up").assert_refused("--no-such-flag", "was not touched", status=1)
     box.configure({"extra_args": ["--lora", "/no/such.gguf"]})
     box.lw.attempt("up").assert_refused("/no/such.gguf", "was restored", status=1)
+    box.guest.run("test ! -e /no")
     assert (server_argv(box.guest), answers(box.guest)) == (before, True)
     assert files_that_start_it(box.guest) == sorted(FILES[box.tool])
 
@@ -114,7 +115,7 @@ def test_text_and_odd_paths_reach_the_process_unchanged(box):
     arguments = [word for text in TEXTS for word in ("--reverse-prompt", text)]
     arguments += ["--logit-bias", "504+1000", "--chat-template-file", template]
     env = {f"TEXT_{number}": text for number, text in enumerate(TEXTS)}
-    box.configure({"extra_args": arguments, "env": env, "mounts": [template], "saved_slots": True})
+    box.configure({"extra_args": arguments, "env": env, "saved_slots": True})
     box.lw("up")
     assert server_argv(box.guest)[-len(arguments) :] == arguments
     assert {f"{name}={text}" for name, text in env.items()} <= set(box.guest.run(f"cat {SERVER}/environ").split("\0"))

@@ -199,3 +199,11 @@ def test_a_reranker_passes_its_check(server):
     server.configure(chat={"threads": 1, "extra_args": "--reranking"})
     server.lw("up")
     assert len(server.json("/v1/rerank", {"query": "Rain?", "documents": ["It rains.", "No."]})["results"]) == 2
+
+
+@only_llama_cpp
+def test_a_template_in_a_closed_home_is_read(server):
+    server.guest.run("install -dm 700 /home/me; echo '{{ messages[0].content }} It is' > '/home/me/my own.jinja'")
+    server.configure(chat={"threads": 1, "extra_args": ["--chat-template-file", "/home/me/my own.jinja"]})
+    server.lw("up")
+    assert server.json("/apply-template", {"messages": [{"role": "user", "content": "!"}]})["prompt"] == "! It is"

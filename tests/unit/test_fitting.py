@@ -402,3 +402,9 @@ def test_a_reranker_is_not_asked_to_chat(plan):
 
 def test_hidden_slots_get_a_warning(plan):
     assert "cuts them" in " ".join(plan(CPU_ONLY, chat={"extra_args": "--no-slots"}).notes)
+
+
+def test_files_that_flags_name_are_shown_to_the_service(plan):
+    flags = "--lora-scaled /home/a.gguf:0.5,/srv/b.gguf:-1 --log-file /tmp/log --grammar-file near.gbnf"
+    release = plan(CPU_ONLY, chat={"extra_args": flags, "mounts": "/srv/more"}).services["chat"].release
+    assert release.mounts == ["/srv/more", "/home/a.gguf", "/srv/b.gguf"]

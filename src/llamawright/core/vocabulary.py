@@ -218,7 +218,7 @@ SERVICE_SETTINGS = {
     ),
     "embeddings": Setting(_SWITCH, None, "Serve embeddings in place of chat. Default: if the model can do no other."),
     "metrics": Setting(values.switch, False, "Serve `/metrics`, which needs the key."),
-    "mounts": Setting(values.paths, (), "Files or folders that `extra_args` name. A container gets them, read-only."),
+    "mounts": Setting(values.paths, (), "More files or folders that the sandbox or container shows, read-only."),
     "stop_units": Setting(values.unit_names, (), "Units that stop when this starts, as `[ollama]`, to free the GPU."),
     "allow_tools": Setting(values.switch, False, "Allow `extra_args` that let clients run commands on the host."),
     "allow_tunnels": Setting(values.switch, False, "Allow `extra_args` that open a tunnel or a proxy."),

@@ -2,12 +2,14 @@
 
 import dataclasses
 
+from ..core.engines.flags import READING, READING_SEVERAL
 from ..core.models.names import hub_name
 from .containers import on_the_host, published_port
 from .draft import Draft, value_of
 from .options import Option
 from .scripts import inside
 
+_NAMING_FILES = {*READING, *READING_SEVERAL, "--log-file"}
 _LOOPBACK = {"127.0.0.1", "localhost"}
 
 
@@ -59,9 +61,9 @@ def argument_on_the_host(draft: Draft, option: Option, value: str) -> str:
     if draft.launch.container and (path := on_the_host(draft.launch.container, value)):
         draft.say(option, "is mapped from the container's path to the host's")
         value = path
-    elif option.flag.endswith(("-file", "lora")):
+    elif option.flag in _NAMING_FILES:
         value = inside(draft.launch.folder, value)
-    if option.flag.endswith(("-file", "lora")) and not value.startswith("/"):
+    if option.flag in _NAMING_FILES and not value.startswith("/"):
         draft.say(option, "needs a full path, since the service starts in another folder")
     return value
 

@@ -38,6 +38,13 @@ SLEEP = "--sleep-idle-seconds"
 NO_SLOTS_ROUTE = "--no-slots"
 # With these, no check would reach the server.
 MOVING = ["--api-prefix", "--ssl-key-file", "--ssl-cert-file"]
+# Each names what the server reads. The second kind takes a list, and may end each name with its scale.
+READING = [
+    *("--chat-template-file", "--grammar-file", "--json-schema-file", "-jf", "--ui-config-file", "--webui-config-file"),
+    *("--lookup-cache-static", "-lcs", "--path", "--media-path", "--mcp-servers-config", "--mmproj", "-mm"),
+    *("--model-draft", "-md", "--spec-draft-model"),
+]
+READING_SEVERAL = ["--lora", "--lora-scaled", "--control-vector", "--control-vector-scaled", "--ple", "--shard"]
 DEVICES = ["--device", "-dev"]
 SPLIT_MODE = ["--split-mode", "-sm"]
 CHECKPOINTS = ["--ctx-checkpoints", "-ctxcp", "--swa-checkpoints"]

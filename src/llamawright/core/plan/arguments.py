@@ -2,6 +2,7 @@
 
 import re
 
+from .. import values
 from ..engines import ENGINES
 from ..engines.flags import (
     CACHE_IN_RAM,
@@ -14,6 +15,8 @@ from ..engines.flags import (
     MOVING,
     PROJECTOR_DEVICE,
     PROJECTOR_IN_RAM,
+    READING,
+    READING_SEVERAL,
     RECORDED,
     SECRET,
     SHARED_CACHE,
@@ -50,6 +53,14 @@ def keeps_helper_in_ram(service: Service, key: str) -> bool:
 def moves_unseen_tensors(service: Service) -> bool:
     """The plan follows only the experts to the CPU."""
     return is_given(service, "tensor_overrides") or bool(service.flags & set(DENSE_IN_RAM))
+
+
+def files_to_read(service: Service) -> list[str]:
+    """Beside its models. A sandbox or a container would hide them."""
+    names = [value for flag, value in service.argument_pairs if flag in READING]
+    lists = [value for flag, value in service.argument_pairs if flag in READING_SEVERAL]
+    names += [re.sub(r":-?[0-9.]+$", "", name) for each in lists for name in each.split(",")]
+    return values.paths([*service.mounts, *(name for name in names if re.fullmatch("/.+", name))])
 
 
 def asks_for_fit(service: Service) -> bool | None:

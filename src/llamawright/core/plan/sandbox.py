@@ -9,6 +9,7 @@ from ..errors import BadInput
 from ..host.facts import Host
 from ..settings import Service
 from ..stored import Model
+from .arguments import files_to_read
 
 # ProtectHome=tmpfs and PrivateTmp put empty folders over these.
 _HIDDEN = ["/home", "/root", "/run/user", "/tmp", "/var/tmp"]
@@ -25,7 +26,7 @@ def plan_sandbox(
     host: Host, service: Service, installed: list[Path], models: dict[str, Model], toolchain: Toolchain
 ) -> Sandbox:
     closed_at = {str(path): host.prefix.closed_at for path in installed}
-    closed_at |= dict.fromkeys([*toolchain.library_folders, *service.mounts])
+    closed_at |= dict.fromkeys([*toolchain.library_folders, *files_to_read(service)])
     for key, model in models.items():
         if (own := host.own_models.get(service.model_names[key])) is None:
             closed_at |= {str(path): host.models_folder.closed_at for path in model.paths}

@@ -15,7 +15,7 @@ from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
 from . import drafting, exposure, features, refusals
-from .arguments import shares_cache
+from .arguments import files_to_read, shares_cache
 from .confinement import plan_confinement
 from .container_tools import has_old_compose
 from .cpus import choose_threads
@@ -188,7 +188,7 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         saves_slots=service.saved_slots,
         key_mark=_key_mark(service),
         image=image,
-        mounts=list(service.mounts),
+        mounts=files_to_read(service),
         allow_nonsense=service.allow_nonsense,
     )
     release = _with_launcher(fitter, draft, release, render)
