@@ -207,3 +207,11 @@ def test_a_template_in_a_closed_home_is_read(server):
     server.configure(chat={"threads": 1, "extra_args": ["--chat-template-file", "/home/me/my own.jinja"]})
     server.lw("up")
     assert server.json("/apply-template", {"messages": [{"role": "user", "content": "!"}]})["prompt"] == "! It is"
+
+
+@only_llama_cpp
+def test_the_hosts_config_file_cannot_add_a_key(server):
+    server.guest.run("install -Dm 644 /dev/stdin /etc/llama.cpp/config.ini", stdin=b"[*]\napi-key = guessable\n")
+    server.configure(chat={"threads": 1})
+    server.lw("up")
+    assert server.json("/slots", key="guessable")["error"]["code"] == 401
