@@ -3,10 +3,12 @@
 
 #include "ggml-backend-impl.h"
 
-static struct ggml_backend_device device;
-static struct ggml_backend_buffer_type memory;
+enum { CARDS = 2 };
+static const char * names[CARDS] = {"Paper0", "Paper1"};
+static struct ggml_backend_device devices[CARDS];
+static struct ggml_backend_buffer_type memories[CARDS];
 
-static const char * memory_name(ggml_backend_buffer_type_t self) { return "Paper0"; }
+static const char * memory_name(ggml_backend_buffer_type_t self) { return names[self - memories]; }
 static size_t alignment(ggml_backend_buffer_type_t self) { return 128; }
 static ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t self, size_t size) { return NULL; }
 
@@ -21,13 +23,7 @@ static size_t tensor_size(ggml_backend_buffer_type_t self, const struct ggml_ten
     return size;
 }
 
-static struct ggml_backend_buffer_type memory = {
-    .iface = {.get_name = memory_name, .alloc_buffer = allocate, .get_alignment = alignment,
-              .get_alloc_size = tensor_size},
-    .device = &device,
-};
-
-static const char * backend_name(ggml_backend_t self) { return "Paper0"; }
+static const char * backend_name(ggml_backend_t self) { return names[self->device - devices]; }
 static void backend_free(ggml_backend_t self) { free(self); }
 
 static ggml_backend_t start(ggml_backend_dev_t self, const char * parameters) {
@@ -38,15 +34,15 @@ static ggml_backend_t start(ggml_backend_dev_t self, const char * parameters) {
     return backend;
 }
 
-static const char * device_name(ggml_backend_dev_t self) { return "Paper0"; }
+static const char * device_name(ggml_backend_dev_t self) { return names[self - devices]; }
 static void sizes(ggml_backend_dev_t self, size_t * free, size_t * total) { *free = *total = (size_t) 1 << 40; }
 static enum ggml_backend_dev_type type(ggml_backend_dev_t self) { return GGML_BACKEND_DEVICE_TYPE_GPU; }
-static ggml_backend_buffer_type_t memory_of(ggml_backend_dev_t self) { return &memory; }
+static ggml_backend_buffer_type_t memory_of(ggml_backend_dev_t self) { return &memories[self - devices]; }
 static bool supports(ggml_backend_dev_t self, const struct ggml_tensor * op) { return true; }
-static bool reaches(ggml_backend_dev_t self, ggml_backend_buffer_type_t other) { return other == &memory; }
+static bool reaches(ggml_backend_dev_t self, ggml_backend_buffer_type_t other) { return other == memory_of(self); }
 
 static void properties(ggml_backend_dev_t self, struct ggml_backend_dev_props * props) {
-    *props = (struct ggml_backend_dev_props){.name = "Paper0", .description = "Paper0", .type = type(self)};
+    *props = (struct ggml_backend_dev_props){.name = device_name(self), .description = "Paper", .type = type(self)};
     sizes(self, &props->memory_free, &props->memory_total);
 }
 
@@ -58,19 +54,27 @@ static bool borrows(ggml_backend_dev_t self, const struct ggml_tensor * op) {
 }
 
 static const char * registry_name(ggml_backend_reg_t self) { return "Paper"; }
-static size_t device_count(ggml_backend_reg_t self) { return 1; }
-static ggml_backend_dev_t device_at(ggml_backend_reg_t self, size_t index) { return &device; }
+static size_t device_count(ggml_backend_reg_t self) { return CARDS; }
+static ggml_backend_dev_t device_at(ggml_backend_reg_t self, size_t index) { return &devices[index]; }
 
 static struct ggml_backend_reg registry = {
     .api_version = GGML_BACKEND_API_VERSION,
     .iface = {.get_name = registry_name, .get_device_count = device_count, .get_device = device_at},
 };
 
-static struct ggml_backend_device device = {
-    .iface = {.get_name = device_name, .get_description = device_name, .get_memory = sizes, .get_type = type,
-              .get_props = properties, .init_backend = start, .get_buffer_type = memory_of,
-              .supports_op = supports, .supports_buft = reaches, .offload_op = borrows},
-    .reg = &registry,
-};
-
-ggml_backend_reg_t ggml_backend_init(void) { return &registry; }
+ggml_backend_reg_t ggml_backend_init(void) {
+    for (int card = 0; card < CARDS; card++) {
+        memories[card] = (struct ggml_backend_buffer_type){
+            .iface = {.get_name = memory_name, .alloc_buffer = allocate, .get_alignment = alignment,
+                      .get_alloc_size = tensor_size},
+            .device = &devices[card],
+        };
+        devices[card] = (struct ggml_backend_device){
+            .iface = {.get_name = device_name, .get_description = device_name, .get_memory = sizes, .get_type = type,
+                      .get_props = properties, .init_backend = start, .get_buffer_type = memory_of,
+                      .supports_op = supports, .supports_buft = reaches, .offload_op = borrows},
+            .reg = &registry,
+        };
+    }
+    return &registry;
+}

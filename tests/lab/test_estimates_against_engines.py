@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -20,9 +21,12 @@ from llamawright.core.models.gguf import read_header
 from llamawright.core.sizes import MIB
 from support import headers
 from support.command import ROOT, Command
+from support.samples import write_files
+from support.sysroots import two_cards
 
 CPU = Run(gpu_layers=0)
 Q8, Q4, MIXED = ("q8_0", "q8_0"), ("q4_0", "q4_0"), ("q8_0", "f16")
+PLACING = {"--n-gpu-layers", "--n-cpu-moe", "--tensor-split"}
 # Granite's graph has too many nodes for llama.cpp 1.0.0 when both caches are quantised and rotated.
 NO_ROTATION = "LLAMA_ATTN_ROT_DISABLE=1"
 
@@ -183,3 +187,18 @@ def test_what_llama_cpp_foresees_on_a_gpu(llama_cpp, paper_gpu, write, run):
     theirs = foreseen(llama_cpp, model, run, *placement, environment=f"GGML_BACKEND_PATH={paper_gpu}")
     assert_foreseen(ours(model, run).gpu, theirs["Paper0"])
     assert_foreseen(ours(model, run).ram, theirs["Host"])
+
+
+@pytest.mark.parametrize("sizes", [(8192, 8192), (12288, 6144), (6144, 12288)], ids=str)
+def test_each_of_two_cards_holds_its_share_of_a_moe(llama_cpp, paper_gpu, lw, tmp_path, sizes):
+    model = headers.qwen35_35b_a3b(llama_cpp.folder / "sparse.gguf")
+    chat = {"model": str(model), "context": 32_768, "extra_args": "--fit off"}
+    lw.configure({"ansible_connection": "local", "llama_services": {"chat": chat}})
+    sysroot = write_files(tmp_path / "box", two_cards(sizes))
+    argv = lw("plan", "--sysroot", sysroot, "--json").host["services"]["chat"]["argv"]
+    placement = [word for flag, value in pairwise(argv) if flag in PLACING for word in (flag, value)]
+    more = ["--device", "Paper0,Paper1", *placement]
+    theirs = foreseen(llama_cpp, model, Run(context=32_768), *more, environment=f"GGML_BACKEND_PATH={paper_gpu}")
+    free = [size - sum(theirs[f"Paper{number}"]) for number, size in enumerate(sizes)]
+    print(placement, theirs, free)
+    assert all(800 < each < 2000 for each in free)  # the margin and the driver's share, give or take a layer

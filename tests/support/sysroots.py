@@ -85,3 +85,10 @@ WORKSTATION = (
 )
 CPU_ONLY = system(cores=28, gib=64, flags=f"{AVX2} avx_vnni") | hybrid(8, 12)
 MINI_PC = system(UBUNTU, "6.8.0-31-generic", cores=8, smt=True, gib=128, flags=ZEN4) | gpu("1002:1900", 2, "amdgpu")
+
+
+def two_cards(sizes=(12288, 6144), free=None, second="8.6"):
+    """The workstation with another NVIDIA card. Sizes are in MiB."""
+    cards = zip((1, 2), ("8.6", second), sizes, free or sizes, strict=True)
+    rows = "".join("00000000:{:02}:00.0, {}, {}, {}\n".format(*card) for card in cards)
+    return WORKSTATION | gpu("10de:2504", 2, "nvidia") | {"nvidia-smi.csv": rows}

@@ -8,13 +8,7 @@ from llamawright.core.errors import BadInput
 from llamawright.core.host.facts import Deployed, GpuUser
 from llamawright.core.sizes import GIB
 from support import headers
-from support.sysroots import MINI_PC, WORKSTATION, gpu, rocm, system
-
-
-def two_cards(free=(12288, 6144), second="8.6"):
-    rows = f"00000000:01:00.0, 8.6, 12288, {free[0]}\n00000000:02:00.0, {second}, 6144, {free[1]}\n"
-    return WORKSTATION | gpu("10de:2504", 2, "nvidia") | {"nvidia-smi.csv": rows}
-
+from support.sysroots import MINI_PC, WORKSTATION, gpu, rocm, system, two_cards
 
 TWO_RADEONS = system() | gpu("1002:744c", 1, "amdgpu") | gpu("1002:744c", 2, "amdgpu") | rocm("7.1", "gfx1100")
 
@@ -90,3 +84,13 @@ def test_vulkan_takes_a_device_by_name_with_a_warning(plan):
 @pytest.mark.parametrize("machine", [WORKSTATION, MINI_PC])
 def test_naming_the_only_gpu_changes_nothing(plan, machine):
     assert plan(machine, chat={"gpus": 0}).services["chat"].release.id == plan(machine).services["chat"].release.id
+
+
+def test_a_split_by_hand_is_fitted_by_the_plan_since_the_engine_would_give_up(plan, moe):
+    command = " ".join(plan(two_cards(), chat={"model": moe, "extra_args": "-ts 2,1"}).services["chat"].argv)
+    assert ("--fit off" in command, "--n-cpu-moe" in command, "--tensor-split" in command) == (True, True, False)
+
+
+def test_a_split_of_ours_fixes_the_order_of_the_cards(plan, moe):
+    chat = plan(two_cards(), chat={"model": moe, "cpu_moe": 20}).services["chat"]
+    assert ("--tensor-split" in chat.argv, chat.env["CUDA_DEVICE_ORDER"]) == (True, "PCI_BUS_ID")

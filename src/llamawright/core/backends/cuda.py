@@ -26,6 +26,7 @@ _PARTS = ["cuda-nvcc", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "l
 _LIBRARIES = ["cudart", "cublas", "cublasLt"]
 _DEBIANS_OWN = CudaToolkit("/usr", "12.4", "/usr", 13, [])
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
+_PCI_ORDER = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # or else it goes by a guess at their speed
 
 _WAY_OUT = "Name a toolkit in llama_toolkit, use an Ubuntu 24.04 or Debian 12 guest, or use vulkan."
 _TRIAL_CODE = """\
@@ -167,8 +168,8 @@ def _plan(request: Request) -> Toolchain:
         devices=[f"CUDA{index}" for index in range(len(request.cards) or 1)],
         device_nodes=device_nodes(request.host),
         wake_commands=WAKE_COMMANDS,
-        # By itself CUDA would number them by its guess at their speed.
-        service_env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", _VISIBLE: cards} if (cards := request.card_numbers) else {},
+        pci_order=_PCI_ORDER,
+        service_env=_PCI_ORDER | {_VISIBLE: cards} if (cards := request.card_numbers) else {},
     )
 
 

@@ -96,6 +96,7 @@ def _plan(request: Request) -> Toolchain:
         memory={"": 1000 * MIB},
         devices=[f"ROCm{index}" for index in range(len(request.cards) or 1)],
         device_nodes=["/dev/kfd", *(gpu.render_node for gpu in request.gpus if gpu.render_node)],
+        pci_order={},
         service_env=env,
         obstacles=needs.obstacles + obstacles,
     )

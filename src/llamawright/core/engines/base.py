@@ -36,6 +36,7 @@ class Engine(ABC):
     # Its fit takes no notice of layers, projectors or drafts, and gives up once a MoE has no more experts to move.
     # It may also miss the experts and move whole layers, while its log says that all are on the GPU.
     has_simple_fit: bool
+    spreads_experts: bool  # those that it leaves in RAM come from every card, and not just the first layers
     offloads_drafts: bool  # without being given a number of layers
     mixes_latent_caches: bool  # it takes any K and V types for a model whose keys are its values
     flash_attention_assumes_one_slot: bool = False  # on a CPU, and for a sliding window anywhere

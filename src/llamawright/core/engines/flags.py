@@ -46,6 +46,7 @@ READING = [
 ]
 READING_SEVERAL = ["--lora", "--lora-scaled", "--control-vector", "--control-vector-scaled", "--ple", "--shard"]
 DEVICES = ["--device", "-dev"]
+TENSOR_SPLIT = ["--tensor-split", "-ts"]
 SPLIT_MODE = ["--split-mode", "-sm"]
 CHECKPOINTS = ["--ctx-checkpoints", "-ctxcp", "--swa-checkpoints"]
 # `extra_args` may hold these while the setting is not set.

@@ -32,6 +32,7 @@ class IkLlama(Engine):
     pins_devices = False
     reuses_address = False
     has_simple_fit = True
+    spreads_experts = True
     offloads_drafts = False
     mixes_latent_caches = True
     flash_attention_assumes_one_slot = True

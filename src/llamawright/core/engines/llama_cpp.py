@@ -20,6 +20,7 @@ class LlamaCpp(Engine):
     pins_devices = True
     reuses_address = True
     has_simple_fit = False
+    spreads_experts = False
     offloads_drafts = True
     mixes_latent_caches = False
     source_flags = r"--docker-repo|-dr|--(embd|fim|gpt-oss|vision)-[\w.-]+-(default|spec)"

@@ -20,6 +20,7 @@ from .hardware import Hardware
 from .service_tuning import ServiceTuner
 from .shortfalls import gpu_findings, ram_obstacles
 from .speaker import Speaker
+from .splitting import is_split_by_hand, split_arguments
 from .tenants import USUAL_MARGIN, Tenant, run_of
 from .types import PlannedBuild
 
@@ -110,7 +111,7 @@ class Fitter:
         if flag := narrowing_flag(draft.service, draft.hardware.cards):
             speaker.note("extra_args", f"{flag} leaves out a card, but the plan counts the memory of them all.")
         words = placement.device_arguments(speaker, toolchain)
-        words += self._place(speaker, self.tenants.get(name)) if toolchain.devices else []
+        words += self._place(speaker, self.tenants.get(name), draft.hardware) if toolchain.devices else []
         words += placement.expert_cache_arguments(speaker, draft.model.shape) if toolchain.devices else []
         caches = self.budget.caches.get(name)
         size, checkpoints = (caches.prompt_cache, caches.checkpoints) if caches else (draft.service.prompt_cache, None)
@@ -123,13 +124,14 @@ class Fitter:
             )
         return words + said
 
-    def _place(self, speaker: Speaker, tenant: Tenant | None) -> list[str]:
+    def _place(self, speaker: Speaker, tenant: Tenant | None, hardware: Hardware) -> list[str]:
         service, by_hand = speaker.service, placed_by_hand(speaker.service)
         sharing = [each for each in self.tenants.values() if tenant and each.pool == tenant.pool]
         # The first to start would take it all.
         is_contested = len(sharing) > 1 and any(each.placement != each.choices[-1] for each in sharing)
         has_size = bool(tenant and tenant.pool and tenant.pool.size)
-        is_ours = is_contested or service.expert_cache or (speaker.engine.has_simple_fit and has_size)
+        cannot_fit = speaker.engine.has_simple_fit or (is_split_by_hand(service) and len(hardware.cards) > 1)
+        is_ours = is_contested or service.expert_cache or (cannot_fit and has_size)
         fits = not is_ours if (asked := asks_for_fit(service)) is None else asked
         margin = tenant.margin if tenant else service.fit_margin or USUAL_MARGIN
         if fits and not by_hand and placement.has_fit(speaker):
@@ -141,6 +143,7 @@ class Fitter:
             layers = placement.number_given(service, "gpu_layers") or placement.EVERY_LAYER
             chosen = tenant.placement if tenant else placement.Placement(layers, 0)
             words = placement.as_placed(speaker, chosen, tenant.shape if tenant else None)
+            words += split_arguments(speaker, tenant, hardware) if tenant else []
             choice = chosen.text(tenant.shape) if tenant else "as set" if by_hand else "all on the GPU"
             if by_hand:
                 reason = f"{by_hand[0]} is set"

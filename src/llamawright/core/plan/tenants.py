@@ -77,7 +77,9 @@ class Tenant:
     def gpu_parts(self, placement: Placement | None = None) -> dict[str, int]:
         if self.pool is None:
             return {}
-        parts = _parts(self.need(placement).gpu, self.helpers_gpu, self.pool.driver_overhead)
+        use = self.need(placement).gpu
+        use = dataclasses.replace(use, compute=use.compute * max(1, len(self.pool.gpus)))  # each has its own buffer
+        parts = _parts(use, self.helpers_gpu, self.pool.driver_overhead)
         return parts | {"experts": parts["experts"] + (self.service.expert_cache or 0) * self.shape.is_moe}
 
     def ram_parts(self) -> dict[str, int]:
