@@ -8,7 +8,7 @@ from llamawright import rollout
 from llamawright.core.host.facts import Deployed, Libraries, Managed, NvidiaDriver, Part
 from llamawright.core.plan.drift import drift_of
 from llamawright.core.stored import Build, HistoryEntry
-from support.sysroots import CPU_ONLY, GAMING_LAPTOP, MINI_PC, OLD_DESKTOP, system
+from support.sysroots import CPU_ONLY, GAMING_LAPTOP, MINI_PC, OLD_DESKTOP, gpu, system
 
 
 @pytest.fixture
@@ -85,7 +85,12 @@ def test_the_smallest_batch_counts(sizes, batch):
 
 @pytest.mark.parametrize(
     ("before", "now", "backend"),
-    [(OLD_DESKTOP, CPU_ONLY, "cpu"), (OLD_DESKTOP, MINI_PC, "vulkan"), (MINI_PC, CPU_ONLY, "cpu")],
+    [
+        (OLD_DESKTOP, CPU_ONLY, "cpu"),
+        (OLD_DESKTOP, MINI_PC, "vulkan"),
+        (MINI_PC, CPU_ONLY, "cpu"),
+        (MINI_PC | gpu("1002:744c", 3, "amdgpu"), MINI_PC, "vulkan"),
+    ],
 )
 def test_a_service_whose_gpu_has_gone_moves_only_when_told_to(plan, before, now, backend):
     def failed(host):

@@ -20,7 +20,8 @@ def model_files(draft: Draft) -> None:
         name = _location(draft, chosen)
         if _kind(chosen) == "repo" and (file := given.pop("file", None)):
             name = f"{name.partition(':')[0]}:{value_of(file)}"
-        draft.put("model", name, chosen)
+        may_see = _kind(chosen) == "repo" and not draft.peek("vision_projector")
+        draft.put("model", name, chosen, "if it is to see images, set `vision_projector` too" * may_see)
     else:
         draft.notes.append((draft.launch.line, "no model is named, so the default would be served. Set `model`."))
     for option in given.values():

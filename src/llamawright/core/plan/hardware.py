@@ -28,6 +28,11 @@ class Hardware:
     built_in: str | None = None  # docker or podman
     runs_in: str | None = None
 
+    @property
+    def card_count(self) -> int:
+        """An iGPU is not counted."""
+        return sum(not gpu.integrated for gpu in self.cards)
+
 
 def usable_gpus(host: Host) -> list[Gpu]:
     """Those in passthrough count only if there is no other, so that they are named as the obstacle."""

@@ -121,10 +121,12 @@ def lost_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) -> 
     vendors, obstacles = {gpu.vendor for gpu in usable_gpus(host)}, []
     for service in (each for each in settings.services if each.backend == "auto"):
         deployed, new = host.managed.services.get(service.name), hardware[service.name].backend
-        old = deployed.current.backend if deployed and deployed.current else new
-        if old not in {"cpu", new} and vendors.isdisjoint(BACKENDS[old].vendors):
+        if not (old := deployed and deployed.current):
+            continue
+        lost_vendor = old.backend not in {"cpu", new} and vendors.isdisjoint(BACKENDS[old.backend].vendors)
+        if lost_vendor or (old.assumed.get("cards") and not hardware[service.name].card_count):
             obstacles.append(
-                f"{service.setting('backend')}: it ran on {old}, and this host no longer shows a GPU for that. "
+                f"{service.setting('backend')}: it ran on {old.backend}, and this host no longer shows that GPU. "
                 f"See `lspci`; or, to go on without it, set `backend: {new}`."
             )
     return obstacles

@@ -108,9 +108,11 @@ def _key_mark(service: Service) -> str | None:
     return hashlib.pbkdf2_hmac("sha256", key.encode(), service.name.encode(), 100_000).hex()[:8] if key else None
 
 
-def _assumed(fitter: Fitter, release: Release, service: Service) -> dict[str, int]:
+def _assumed(fitter: Fitter, release: Release, draft: Draft) -> dict[str, int]:
+    service = draft.service
     tenant, threads = fitter.tenants.get(service.name), release.threads
     assumed = {"others": tenant.pool.others} if tenant and tenant.pool else {}
+    assumed |= {"cards": cards} if (cards := draft.hardware.card_count) else {}
     chose_threads = not (service.threads or release.tuning.cpus)
     return assumed | ({"cpus": len(fitter.host.cpu.allowed), "threads": threads} if chose_threads else {})
 
@@ -192,7 +194,7 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
         allow_nonsense=service.allow_nonsense,
     )
     release = _with_launcher(fitter, draft, release, render)
-    release = dataclasses.replace(release, id=release.fingerprint(), assumed=_assumed(fitter, release, service))
+    release = dataclasses.replace(release, id=release.fingerprint(), assumed=_assumed(fitter, release, draft))
     deployed = host.managed.services.get(service.name)
     drift, restart = (
         drift_of(host, deployed, draft.build),
