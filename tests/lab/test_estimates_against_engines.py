@@ -133,6 +133,19 @@ def test_what_ik_llama_allocates(ik_llama, model, run):
     assert_allocated(ik_llama, model(), replace(run, engine="ik_llama"))
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("flags", "unfolding"), [([], None), (["-amb", "512"], 512 * MIB), (["-mla", "1"], 0)], ids=str
+)
+def test_what_ik_llama_takes_to_unfold_a_latent_cache(ik_llama, flags, unfolding):
+    model = headers.deepseek_v2_lite(ik_llama.folder / "sparse.gguf")
+    run = replace(CPU, engine="ik_llama", context=131_072, unfolding=unfolding)
+    log = ik_llama.log(model, run, *flags, until="compute buffer size =")
+    theirs = float(re.findall(r"compute buffer size = +([\d.]+) MiB", log)[0])
+    print(ours(model, run).ram.compute // MIB, theirs)
+    assert ours(model, run).ram.compute / MIB == pytest.approx(theirs, rel=0.3)
+
+
 def foreseen(engine, model, run, *more, environment=""):
     """MiB of weights, caches and compute buffers on each device."""
     more = [*more, "--spec-type", "draft-mtp"] if run.mtp else more

@@ -210,8 +210,12 @@ def test_a_template_in_a_closed_home_is_read(server):
 
 
 @only_llama_cpp
-def test_the_hosts_config_file_cannot_add_a_key(server):
+@pytest.mark.parametrize(
+    "flags", [[], ["--chat-template-file", "/etc/llama.cpp/t.jinja"]], ids=["alone", "beside ours"]
+)
+def test_the_hosts_config_file_cannot_add_a_key(server, flags):
     server.guest.run("install -Dm 644 /dev/stdin /etc/llama.cpp/config.ini", stdin=b"[*]\napi-key = guessable\n")
-    server.configure(chat={"threads": 1})
+    server.guest.run("echo '{{ messages[0].content }} It is' > /etc/llama.cpp/t.jinja")
+    server.configure(chat={"threads": 1, "extra_args": flags})
     server.lw("up")
     assert server.json("/slots", key="guessable")["error"]["code"] == 401

@@ -61,6 +61,7 @@ def test_what_a_service_frees_on_one_card_is_not_taken_off_the_other(plan, moe):
         (two_cards(), {"env": {"CUDA_VISIBLE_DEVICES": "1"}}, "remove CUDA_VISIBLE_DEVICES.* set `gpus`"),
         (two_cards(), {"extra_args": "-dev CUDA1"}, "remove --device.* set `gpus`"),
         (two_cards(), {"extra_args": "-sm none -mg 1"}, "remove --split-mode none.* set `gpus`"),
+        (two_cards(), {"extra_args": "-ts 1,0"}, "remove --tensor-split.* set `gpus`"),
         (TWO_RADEONS, {"gpus": [1]}, "vulkan has no fixed order.* --device"),
         (TWO_RADEONS, {"env": {"GGML_VK_VISIBLE_DEVICES": "1"}}, "remove GGML_VK_VISIBLE_DEVICES.* --device"),
         (TWO_RADEONS | gpu("1002:15bf", 3, "amdgpu"), {"gpus": [2], "backend": "rocm"}, "an iGPU beside a card"),
@@ -94,3 +95,37 @@ def test_a_split_by_hand_is_fitted_by_the_plan_since_the_engine_would_give_up(pl
 def test_a_split_of_ours_fixes_the_order_of_the_cards(plan, moe):
     chat = plan(two_cards(), chat={"model": moe, "cpu_moe": 20}).services["chat"]
     assert ("--tensor-split" in chat.argv, chat.env["CUDA_DEVICE_ORDER"]) == (True, "PCI_BUS_ID")
+
+
+def test_a_card_that_another_program_holds_gets_less(plan, moe):
+    def first_share(free):
+        argv = plan(two_cards((12288, 12288), free), chat={"model": moe, "cpu_moe": 16}).services["chat"].argv
+        return int(argv[argv.index("--tensor-split") + 1].split(",")[0])
+
+    assert first_share((4096, 12288)) < first_share(None) - 5
+
+
+def test_unlike_cards_in_no_known_order_need_a_split_by_hand(plan, moe):
+    chat = {"model": moe, "cpu_moe": 16, "backend": "vulkan"}
+    assert "--tensor-split" in plan(two_cards((8192, 8192)), chat=chat).services["chat"].argv
+    with pytest.raises(BadInput, match="Give a --tensor-split"):
+        plan(two_cards(), chat=chat)
+
+
+def test_a_container_uses_only_the_card_that_was_passed_in(plan):
+    def in_lxc(host):
+        return dataclasses.replace(host, kernel=dataclasses.replace(host.kernel, container="lxc"))
+
+    planned = plan(two_cards() | {"nvidia-smi.csv": "00000000:02:00.0, 8.6, 6144, 6144"}, in_lxc)
+    chat = planned.services["chat"]
+    assert ("CUDA1" in chat.release.launcher, "CUDA_VISIBLE_DEVICES" in chat.env) == (False, False)
+
+
+def test_our_own_memory_is_not_taken_for_anothers_once_the_card_has_a_new_address(plan, moe):
+    def serving(host):
+        deployed = Deployed(release, None, {}, "serving", 5, 8080, True, False, True, None)
+        return dataclasses.replace(host, managed=dataclasses.replace(host.managed, services={"chat": deployed}))
+
+    release = plan(WORKSTATION, chat={"model": moe}).services["chat"].release
+    moved = system() | gpu("10de:2504", 5, "nvidia") | {"nvidia-smi.csv": "00000000:05:00.0, 8.6, 12288, 1000"}
+    assert plan(moved, serving, chat={"model": moe}).memory[0].others == 0

@@ -101,3 +101,12 @@ def test_a_service_whose_gpu_has_gone_moves_only_when_told_to(plan, before, now,
     (obstacle,) = plan(now, failed).obstacles
     assert f"set `backend: {backend}`" in obstacle
     assert plan(now, failed, chat={"backend": backend}).obstacles == plan(before, failed).obstacles == []
+
+
+def test_leaving_a_card_that_is_still_there_is_no_loss(plan):
+    def serving(host):
+        deployed = Deployed(release, None, {}, "serving", None, 8080, True, False, True, None)
+        return dataclasses.replace(host, managed=dataclasses.replace(host.managed, services={"chat": deployed}))
+
+    release = plan(radeon := CPU_ONLY | gpu("1002:744c", 3, "amdgpu")).services["chat"].release
+    assert plan(radeon, serving, chat={"engine": "ik_llama"}).obstacles == []

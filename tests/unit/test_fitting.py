@@ -408,3 +408,39 @@ def test_files_that_flags_name_are_shown_to_the_service(plan):
     flags = "--lora-scaled /home/a.gguf:0.5,/srv/b.gguf:-1 --log-file /tmp/log --grammar-file near.gbnf"
     release = plan(CPU_ONLY, chat={"extra_args": flags, "mounts": "/srv/more"}).services["chat"].release
     assert release.mounts == ["/srv/more", "/home/a.gguf", "/srv/b.gguf"]
+
+
+def test_a_pattern_for_the_gpu_wins_over_cpu_moe(plan, models):
+    chat = models["moe"] | {"cpu_moe": "all", "gpu_layers": "all", "tensor_overrides": [r"blk\.[0-2]?[0-9]\.ffn=CUDA0"]}
+    assert "of GPU memory" in " ".join(plan(BOX_C, chat=chat).notes)
+
+
+def test_a_few_dense_weights_in_ram_do_not_leave_the_rest_to_the_engines_fit(plan, models):
+    planned = plan(BOX_B, chat=models["dense"] | {"extra_args": "-ncffn 4"})
+    assert ("--fit off" in command(planned), "of GPU memory" in " ".join(planned.notes)) == (True, True)
+
+
+def test_ik_llamas_limit_on_attention_is_followed(plan, models):
+    def compute(flags):
+        chat = models["latent"] | {"engine": "ik_llama", "context": "128k", "extra_args": flags}
+        return plan(CPU_ONLY, chat=chat).memory[0].services["chat"]["compute"]
+
+    assert compute([]) - GIB > compute("-amb 512") > compute("-mla 1")
+
+
+def test_ik_llamas_draft_has_a_context_of_its_own(plan, models):
+    def weights(flags):
+        chat = models["moe"] | {"engine": "ik_llama", "draft_model": models["gemma"]["model"], "extra_args": flags}
+        return plan(CPU_ONLY, chat=chat | {"context": "32k"}).memory[0].services["chat"]["weights"]
+
+    assert weights([]) - weights("-cd 2048") > 10 * GIB
+
+
+def test_every_cache_type_in_use_gets_its_kernels(plan):
+    (build,) = plan(BOX_C, chat={"kv_cache": "q8_0", "extra_args": "-ctkd q4_0 -ctvd q4_0"}).builds
+    (quants,) = (each for each in build.recipe.cmake_args if "FA_QUANTS" in each)
+    assert ("q4_0-q4_0" in quants, "q8_0-q8_0" in quants) == (True, True)
+
+
+def test_a_model_that_the_plan_cannot_count_is_named(plan):
+    assert "Set `draft_model` instead" in " ".join(plan(CPU_ONLY, chat={"extra_args": "-md /d.gguf"}).notes)

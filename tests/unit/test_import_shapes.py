@@ -51,6 +51,18 @@ COMPOSE = f"services:\n  chat:\n    image: {IMAGE}\n"
         (f"CUDA_VISIBLE_DEVICES= {RUN}", "backend: cpu"),
         (f"Environment=A=1\nEnvironment=\nCPUAffinity=0\nCPUAffinity=4 5\nExecStart={RUN}", "cpus: '0,4,5'"),
         (f"[Service]\nExecStart={RUN} -t $N\n[Service]\nExecStart=\nExecStart={RUN} -t 2", "threads: 2"),
+        ("cd /\npushd build\nmake\npopd\nllama-server -m m.gguf", ""),
+        (f"if ! nvidia-smi; then export CUDA_VISIBLE_DEVICES=-1; fi\n{RUN}", ""),
+        (f"if a\nthen\n A=1\nelif b; then B=1\nelse\n export C=1\n {RUN}\nfi", "env: {C: '1'}"),
+        (f"HIP_VISIBLE_DEVICES=1 {RUN}", "backend: rocm, gpus: [1]"),
+        (
+            f"cd /a; {RUN} --split-mode graph --lora-scaled c 0.5",
+            "engine: ik_llama, extra_args: [--split-mode, graph, --lora-scaled, /a/c, '0.5']",
+        ),
+        (
+            f"{RUN} --draft-params '-m /d.gguf -c 99'",
+            "engine: ik_llama, extra_args: [--draft-params, -m /d.gguf -c 99]",
+        ),
         ("llama-server -hf a/b -hff c.gguf", "model: 'a/b:c.gguf'"),
         ("llama-server -m models/blob", "model: ./models/blob"),
         (f"podman run --rm -it --network=host {IMAGE} --server -m /m.gguf --host 0.0.0.0", "listen: all"),

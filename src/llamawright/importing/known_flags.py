@@ -28,7 +28,8 @@ IK_ONLY = _flags("""
     --rope-cache -sas --scheduler-async -smgs --split-mode-graph-scheduling -smf16 --split-mode-f16 -smf32
     --split-mode-f32 --max-gpu -vq --validate-quants -wb --warmup-batch -wgt --worst-graph-tokens -mea --max-extra-alloc
     -fdn --fused-delta-net -crs --cache-ram-similarity -cram-n-min --cache-ram-n-min --ctx-checkpoints-interval
-    --ctx-checkpoints-tolerance --reasoning-tokens -ctk-first -ctk-last -ctv-first -ctv-last
+    --ctx-checkpoints-tolerance --reasoning-tokens -ctk-first -ctk-last -ctv-first -ctv-last --cache-type-k-first
+    --cache-type-k-last --cache-type-v-first --cache-type-v-last -draft --draft-params --minilog --sql-save-file
 """)
 _FOR_A_TERMINAL = _flags("""
     -p --prompt -f --file -sys --system-prompt -sysf -ins --instruct -i --interactive -if --interactive-first -cnv
@@ -55,7 +56,7 @@ GONE_FROM_LLAMA_CPP = _flags("-dt --defrag-thold -cd --ctx-size-draft --tfs --pe
 # Their value is free text, which may itself look like a flag.
 TAKE_TEXT = _flags("""
     -a --alias --chat-template --grammar --reasoning-budget-message --dry-sequence-breaker -r --reverse-prompt
-    -p --prompt -sys --system-prompt --in-prefix --in-suffix --api-key --hf-token -hft
+    -p --prompt -sys --system-prompt --in-prefix --in-suffix --api-key --hf-token -hft -draft --draft-params
 """)
 NAMED = {*KEY_OF, *IK_ONLY, *DROPPED, *GONE_FROM_LLAMA_CPP, *TAKE_TEXT, *SECRET}
 NAMED |= {*_flags("-ts -sm -mg -dev -cb -nocb -kvu -nkvo -lv -to -sp -ngld -devd -ctkd -ctvd -ctxcp -it")}

@@ -24,7 +24,7 @@ _WRAPPERS = {
     **{name: [] for name in ("taskset", "timeout", "do", "until", "then", "else", "{")},
 }
 _MAX_NESTING = 3
-_MAX_SUBSHELLS = 10
+_MAX_SCOPES = 10
 _ROOTS_PROMPT = re.compile(r"(?m)^# (?=\S*llama(-| serve)|sudo |docker |podman |\./)")
 
 
@@ -39,32 +39,43 @@ def read_script(text: str, notes: Notes) -> list[Launch]:
 def launches_in(commands: list[list[Word]], around: Scope, notes: Notes, depth: int = 0) -> list[Launch]:
     launches: list[Launch] = []
     outer: list[Scope] = []
+    pushed: list[str] = []
     for index, command in enumerate(commands):
         if index and re.match("--?[A-Za-z]", command[0].text):
             raise missing_backslash(commands[index - 1][-1].line, command[0].line)
+        around = _scope_of(command[0], around, outer, notes)
         words, launch = deque(command), Launch(command[0].line, cpus=around.cpus)
         _unwrap(words, launch, notes)
         match [word.text for word in words]:
             case []:
                 around.env.update(launch.env)
-            case ["("] if len(outer) >= _MAX_SUBSHELLS:
-                raise fault(launch.line, "too many brackets are open here.")
-            case ["("]:
-                outer.append(around)
-                around = around.inner({})
-            case [")"] if outer:
-                around = outer.pop()
-            case ["cd" | "pushd", folder]:
+            case ["cd" | "pushd" as how, folder]:
+                pushed += [around.folder] * (how == "pushd")
                 around.folder = inside(around.folder, folder)[:4096]
+            case ["popd"] if pushed:
+                around.folder = pushed.pop()
             case ["unset", *names]:
                 around.env.update(dict.fromkeys(names))
             case _ if found := _started(words, launch, around, notes, depth):
                 launches += found
-            case [program, *_] if program not in {"set", "done", "fi"}:
+            case [program, *_] if program not in {"set", "done", "fi", "(", ")"}:
                 notes.append((launch.line, "a command that starts no server is left out."))
         if len(launches) > MAX_SERVICES:
             break  # enough to be refused, and each one copies the variables
     return launches
+
+
+def _scope_of(first: Word, around: Scope, outer: list[Scope], notes: Notes) -> Scope:
+    """What a subshell sets ends with it. So does what a branch sets, since we cannot know whether it runs."""
+    if first.text in {")", "elif", "else", "fi"} and outer:
+        around = outer.pop()
+    if first.text not in {"(", "then", "else"}:
+        return around
+    if len(outer) >= _MAX_SCOPES:
+        raise fault(first.line, "too many brackets or branches are open here.")
+    notes += [(first.line, "a branch may not run, so what it sets holds only inside it.")] * (first.text != "(")
+    outer.append(around)
+    return around.inner({})
 
 
 def inside(folder: str, path: str) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 
 from ..core.engines import ENGINES
-from ..core.engines.flags import PLAIN
+from ..core.engines.flags import PLAIN, SPLIT_MODE
 from . import known_flags as known
 from . import memory, places
 from .cards import chosen_cards
@@ -53,7 +53,8 @@ def _sign_of_ik_llama(launch: Launch, options: list[Option]) -> str | None:
             "speculative": ":" in value or value == "mtp",
             "fit": not value,
         }
-        if option.flag in known.IK_ONLY or its_own.get(key or "") or (option.flag, value) == ("-sm", "graph"):
+        splits_its_way = option.flag in SPLIT_MODE and value in {"graph", "attn"}
+        if option.flag in known.IK_ONLY or its_own.get(key or "") or splits_its_way:
             return option.flag
     return None
 
@@ -98,5 +99,6 @@ def _rest(draft: Draft) -> list[str]:
             if option.flag in known.TAKE_TEXT and not option.values:
                 raise fault(option.line, f"{option.flag} lacks its value. Is a backslash missing?")
             draft.say(option, "goes to `extra_args`, since no setting stands for it")
-            words += [option.flag, *(places.argument_on_the_host(draft, option, value) for value in option.values)]
+            first = [places.argument_on_the_host(draft, option, value) for value in option.values[:1]]
+            words += [option.flag, *first, *option.values[1:]]  # a second is a number, as an adapter's scale
     return words

@@ -1,5 +1,7 @@
 """The engines' flags that our settings stand for, in every spelling. The first is the one that we write."""
 
+import re
+
 # Each takes one value, and is the same in every engine and version.
 PLAIN = {
     "batch": ["--batch-size", "-b"],
@@ -20,6 +22,7 @@ RECORDED = {
     "port": ["--port"],
     "context": ["--ctx-size", "-c"],
     "threads": ["--threads", "-t"],
+    "saved_slots": ["--slot-save-path"],  # the sandbox lets the server write to no other folder
 }
 ALL_EXPERTS = ["--cpu-moe", "-cmoe"]
 PLACING = ["gpu_layers", "cpu_moe", "tensor_overrides", "fit_margin", "expert_cache"]
@@ -30,6 +33,12 @@ SHARED_CACHE = ["--kv-unified", "-kvu"]
 DENSE_IN_RAM = ["--n-cpu-ffn", "-ncffn"]
 DRAFT_LAYERS = ["--gpu-layers-draft", "-ngld", "--n-gpu-layers-draft", "--spec-draft-ngl"]
 DRAFT_DEVICES = ["--device-draft", "-devd", "--spec-draft-device"]
+DRAFT_CONTEXT = ["--ctx-size-draft", "-cd"]
+DRAFT_OPTIONS = ["--draft-params", "-draft"]
+# Each takes a type for a draft's cache, or for some layers'.
+MORE_CACHE_TYPES = re.compile(r"-ct[kv](d|-first|-last)|--cache-type-[kv]-(draft|first|last)|--spec-draft-type-[kv]")
+LATENT_MODE = ["--mla-use", "-mla"]
+ATTENTION_LIMIT = ["--attention-max-batch", "-amb"]
 PROJECTOR_IN_RAM = ["--no-mmproj-offload"]
 PROJECTOR_DEVICE = ["--mmproj-device", "-mmdev"]
 # Each makes the server one for embeddings.
@@ -42,7 +51,7 @@ MOVING = ["--api-prefix", "--ssl-key-file", "--ssl-cert-file"]
 READING = [
     *("--chat-template-file", "--grammar-file", "--json-schema-file", "-jf", "--ui-config-file", "--webui-config-file"),
     *("--lookup-cache-static", "-lcs", "--path", "--media-path", "--mcp-servers-config", "--mmproj", "-mm"),
-    *("--model-draft", "-md", "--spec-draft-model"),
+    *("--model-draft", "-md", "--spec-draft-model", "--system-prompt-file", "-spf", "--banned-string-file"),
 ]
 READING_SEVERAL = ["--lora", "--lora-scaled", "--control-vector", "--control-vector-scaled", "--ple", "--shard"]
 DEVICES = ["--device", "-dev"]
@@ -71,7 +80,6 @@ FLAGS = {
     "ngram_max": ["--spec-ngram-mod-n-max"],
     "chat_template_args": ["--chat-template-kwargs"],
     "reasoning": ["--reasoning", "-rea"],
-    "saved_slots": ["--slot-save-path"],
     "vision_projector": ["--mmproj", "-mm"],
     "embeddings": ["--embeddings", "--embedding"],
     "metrics": ["--metrics"],

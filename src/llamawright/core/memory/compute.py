@@ -107,7 +107,8 @@ def _unpacked_cache(run: Run, layers: list[Layer]) -> int:
 
 def _unfolded_latents(shape: Shape, run: Run) -> int:
     """For a prompt, ik_llama turns one layer's MLA cache back into every head's keys and values."""
-    return FLOAT * run.cells * shape.largest("attention.head_count") * sum(head_sizes(shape, "_mla"))
+    whole = FLOAT * run.cells * shape.largest("attention.head_count") * sum(head_sizes(shape, "_mla"))
+    return whole if run.unfolding is None else min(whole, run.unfolding)
 
 
 def _feed_forward(shape: Shape, row: int, matrix: int) -> int:

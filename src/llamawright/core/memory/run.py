@@ -25,6 +25,7 @@ class Run:
     flash_attention: bool = True
     gpu_layers: int = MAX_LAYERS + 1
     cpu_moe_layers: int = 0
+    unfolding: int | None = None  # the most of an MLA cache that ik_llama unfolds at once, in bytes
     mtp: bool = False
     draft_tokens: int = 3  # counts only with `mtp`
     mmap: bool = True

@@ -1,5 +1,6 @@
 """What `extra_args` and `env` may hold, and what they imply for the plan."""
 
+import itertools
 import re
 
 from .. import values
@@ -9,9 +10,11 @@ from ..engines.flags import (
     DENSE_IN_RAM,
     DRAFT_DEVICES,
     DRAFT_LAYERS,
+    DRAFT_OPTIONS,
     FIT,
     FLAGS,
     GUARDED,
+    MORE_CACHE_TYPES,
     MOVING,
     PROJECTOR_DEVICE,
     PROJECTOR_IN_RAM,
@@ -26,8 +29,6 @@ from ..secret_text import names_a_secret, without_credentials
 from ..settings import Service
 from .drafting import check_drafting
 from .service_tuning import check_tuning
-
-_BY_HAND = ["gpu_layers", "cpu_moe", "tensor_overrides"]
 
 
 def is_given(service: Service, key: str) -> bool:
@@ -63,6 +64,28 @@ def files_to_read(service: Service) -> list[str]:
     return values.paths([*service.mounts, *(name for name in names if re.fullmatch("/.+", name))])
 
 
+def asks_for_mtp(service: Service) -> bool:
+    methods = [value for flag, value in service.argument_pairs if flag in FLAGS["speculative"]]
+    return bool(service.flags & {"-mtp", "--multi-token-prediction"}) or any("mtp" in each for each in methods)
+
+
+def uncounted_models(service: Service) -> list[str]:
+    """The settings for those that `extra_args` name, and whose headers the plan has therefore not read."""
+    keys = [key for key in ("draft_model", "vision_projector") if service.flags & set(FLAGS[key])]
+    names_draft = re.search(r"(^| )(-m|--model) ", service.argument(DRAFT_OPTIONS) or "")
+    return keys + ["draft_model"] * bool(names_draft)
+
+
+def cache_pairs(service: Service) -> list[tuple[str, str]]:
+    """All that its build needs kernels for."""
+    known = {name.lower(): name for name in ENGINES[service.engine].cache_types}
+    for_keys, for_values = ({name} for name in service.cache_pair)
+    for flag, value in service.argument_pairs:
+        if MORE_CACHE_TYPES.fullmatch(flag) and (name := known.get(value.partition(",")[0].lower())):
+            (for_keys if re.search("(ct|type-)k", flag) else for_values).add(name)
+    return sorted(itertools.product(for_keys, for_values))
+
+
 def asks_for_fit(service: Service) -> bool | None:
     """What `extra_args` say of the engine's own fit, if anything."""
     if service.flags & set(FIT):
@@ -71,7 +94,8 @@ def asks_for_fit(service: Service) -> bool | None:
 
 
 def placed_by_hand(service: Service) -> list[str]:
-    keys = [key for key in _BY_HAND if is_given(service, key)]
+    keys = [key for key in ("gpu_layers", "cpu_moe") if is_given(service, key)]
+    keys += ["tensor_overrides"] * moves_unseen_tensors(service)
     is_moot = ENGINES[service.engine].has_simple_fit or service.argument(FLAGS["gpu_layers"]) in {"auto", "-1"}
     return [] if keys == ["gpu_layers"] and asks_for_fit(service) and is_moot and not service.gpu_layers else keys
 

@@ -70,13 +70,14 @@ class Budget:
         bars = []
         for pool in dict.fromkeys(tenant.pool for tenant in self.tenants if tenant.pool):
             uses = {tenant.service.name: tenant.gpu_parts() for tenant in self._sharing(pool)}
-            # The engines spread layers in proportion to memory.
-            weights = [gpu.own_memory or 1 for gpu in pool.gpus] or [1]
-            for gpu, weight in zip(pool.gpus or [None], weights, strict=True):
+            # The engines spread layers in proportion to free memory.
+            weights = [max(1, pool.free_on(gpu)) for gpu in pool.gpus] or [1]
+            for gpu, weight, held in zip(pool.gpus or [None], weights, pool.held or [0], strict=True):
                 share = weight / sum(weights)
-                parts = {name: {part: int(size * share) for part, size in use.items()} for name, use in uses.items()}
+                parts = {name: {part: int(whole * share) for part, whole in use.items()} for name, use in uses.items()}
                 label = gpu.label.removeprefix("the ") if gpu else "GPU"
-                bars.append(Bar(label, pool.size and int(pool.size * share), int(pool.others * share), parts))
+                size = gpu.own_memory if gpu and len(pool.gpus) > 1 and pool.size else pool.size
+                bars.append(Bar(label, size, held, parts))
         uses = {
             tenant.service.name: self.ram_parts(tenant) | {"prompt cache": self.caches[tenant.service.name].size}
             for tenant in self.tenants

@@ -1,9 +1,10 @@
 """Which of a host's GPUs a service runs on."""
 
 import itertools
+import re
 
 from ..backends.base import Backend, cards_first
-from ..engines.flags import DEVICES, SPLIT_MODE
+from ..engines.flags import DEVICES, SPLIT_MODE, TENSOR_SPLIT
 from ..errors import BadInput
 from ..host.facts import Gpu
 from ..settings import Service
@@ -26,6 +27,9 @@ def narrowing_flag(service: Service, cards: list[Gpu]) -> str | None:
     """One in `extra_args` that leaves some of the cards out."""
     if (names := service.argument(DEVICES)) and len(names.split(",")) < len(cards):
         return DEVICES[0]
+    shares = re.split("[,/]", service.argument(TENSOR_SPLIT) or "")
+    if 0 < sum(bool(re.search("[1-9]", share)) for share in shares) < len(cards):
+        return TENSOR_SPLIT[0]
     return f"{SPLIT_MODE[0]} none" if service.argument(SPLIT_MODE) == "none" and len(cards) > 1 else None
 
 

@@ -1,10 +1,10 @@
 """The memory that a host's services can have, and how fast it is."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..host.facts import Gpu, GpuUser, Host
-from ..settings import Service, Settings
+from ..settings import Settings
 from ..sizes import GIB, MIB
 from ..tuning.gpu_memory import current_limit
 from .hardware import Hardware
@@ -19,8 +19,15 @@ class GpuPool:
 
     gpus: tuple[Gpu, ...]
     size: int | None
-    others: int  # what other programs hold
+    held: tuple[int, ...]  # by other programs, on each
     bandwidth: float
+
+    @property
+    def others(self) -> int:
+        return sum(self.held)
+
+    def free_on(self, gpu: Gpu) -> int:
+        return (gpu.own_memory or 0) - self.held[self.gpus.index(gpu)]
 
     @property
     def is_shared(self) -> bool:
@@ -55,19 +62,27 @@ def strangers(host: Host, settings: Settings) -> list[GpuUser]:
     return [user for user in host.gpu_users if user.pid not in ours and user.unit not in stopped]
 
 
-def _held_by_others(host: Host, settings: Settings, service: Service, gpus: list[Gpu]) -> int:
-    placed = [each for each in settings.services if each.gpus and service.gpus]
-    elsewhere = {each.name for each in placed if set(each.gpus).isdisjoint(service.gpus)}
-    here = [each for name, each in host.managed.services.items() if name not in elsewhere]
-    ours = [(each.pid, each.current) for each in here if each.current]
-    assumed = max((release.assumed.get("others", 0) for _, release in ours), default=0)
-    running = {pid for pid, release in ours if pid and release.backend != "cpu"}
+def held_key(gpu: Gpu) -> str:
+    """Where a release records what its plan left to other programs."""
+    return f"others on {gpu.address}"
+
+
+def _held_by_others(host: Host, settings: Settings, gpu: Gpu) -> int:
+    key, all_keys = held_key(gpu), set(map(held_key, host.gpus))
+    releases = [(each.pid, each.current) for each in host.managed.services.values() if each.current]
+    ours = [
+        (pid, release.assumed.get(key, 0))
+        for pid, release in releases
+        # New hardware can give a card another address.
+        if key in release.assumed or (release.backend != "cpu" and all_keys.isdisjoint(release.assumed))
+    ]
+    assumed = max((size for _, size in ours), default=0)
     # In a container, or without root, the driver may not say which part is ours.
-    if not running <= {user.pid for user in host.gpu_users if user.size}:
+    if not {pid for pid, _ in ours if pid} <= {user.pid for user in host.gpu_users if user.size}:
         return assumed
     staying = strangers(host, settings)
-    leaving = sum(user.sizes.get(gpu.address, 0) for user in host.gpu_users if user not in staying for gpu in gpus)
-    held = math.ceil(max(0, sum(gpu.used_memory or 0 for gpu in gpus) - leaving) / _STEP) * _STEP
+    leaving = sum(user.sizes.get(gpu.address, 0) for user in host.gpu_users if user not in staying)
+    held = math.ceil(max(0, (gpu.used_memory or 0) - leaving) / _STEP) * _STEP
     return assumed if ours and abs(held - assumed) <= 2 * _STEP else held
 
 
@@ -81,17 +96,18 @@ def _shared_size(machine: Host, settings: Settings, gpu: Gpu) -> int | None:
     return limit + (gpu.own_memory or 0)
 
 
-def gpu_pool(host: Host, machine: Host, settings: Settings, service: Service, hardware: Hardware) -> GpuPool | None:
+def gpu_pool(host: Host, machine: Host, settings: Settings, hardware: Hardware) -> GpuPool | None:
     """`machine` is a container's node, or else the host."""
     if not hardware.toolchain.devices:
         return None
     gpus, ram = sorted(hardware.cards, key=hardware.gpus.index), ram_bandwidth(host, settings)
-    others = _held_by_others(host, settings, service, gpus)
+    held = tuple(_held_by_others(host, settings, gpu) for gpu in gpus)
     if gpus and gpus[0].integrated:
         # An iGPU gets more out of the same RAM than the cores do, and Strix Halo has four channels.
         factor = 4.5 if gpus[0].architecture == "gfx1151" and not settings.memory_bandwidth else 1.5
-        return GpuPool(tuple(gpus), _shared_size(machine, settings, gpus[0]), others, ram * factor)
-    sizes = [settings.gpu_memory or gpu.own_memory or 0 for gpu in gpus] or [settings.gpu_memory or 0]
+        return GpuPool(tuple(gpus), _shared_size(machine, settings, gpus[0]), held, ram * factor)
+    gpus = [replace(gpu, own_memory=settings.gpu_memory or gpu.own_memory) for gpu in gpus]
+    sizes = [gpu.own_memory or 0 for gpu in gpus] or [settings.gpu_memory or 0]
     # Cards have about 30 GB/s for each GiB, and deliver some three quarters of it.
     bandwidth = min(max(22 * (min(sizes) or 8 * GIB) / GIB, 100), 1000) * _GB
-    return GpuPool(tuple(gpus), sum(sizes) if all(sizes) else None, others, bandwidth)
+    return GpuPool(tuple(gpus), sum(sizes) if all(sizes) else None, held, bandwidth)

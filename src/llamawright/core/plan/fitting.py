@@ -78,7 +78,7 @@ class Fitter:
         if (shape := draft.model.shape) is None:
             return None
         helpers = {key: model.shape for key, model in draft.models.items() if key != "model" and model.shape}
-        pool = gpu_pool(self.host, self.machine, self.settings, draft.service, draft.hardware)
+        pool = gpu_pool(self.host, self.machine, self.settings, draft.hardware)
         run = run_of(draft.service, draft.context[0])
         return Tenant(draft.service, draft.model.files[0].name, shape, run, pool, helpers)
 

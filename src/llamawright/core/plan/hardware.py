@@ -28,15 +28,13 @@ class Hardware:
     built_in: str | None = None  # docker or podman
     runs_in: str | None = None
 
-    @property
-    def card_count(self) -> int:
-        """An iGPU is not counted."""
-        return sum(not gpu.integrated for gpu in self.cards)
-
 
 def usable_gpus(host: Host) -> list[Gpu]:
     """Those in passthrough count only if there is no other, so that they are named as the obstacle."""
     gpus = [gpu for gpu in host.gpus if gpu.architecture != TOO_OLD and gpu.driver != "radeon"]
+    # A container's sysfs shows all of its host's cards, and NVIDIA's driver only those that were passed in.
+    if host.kernel.container and any(gpu.vendor == "nvidia" and gpu.own_memory for gpu in gpus):
+        gpus = [gpu for gpu in gpus if gpu.vendor != "nvidia" or gpu.own_memory]
     return [gpu for gpu in gpus if gpu.driver != "vfio-pci"] or gpus
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..backends.base import Toolchain
 from ..engines import dialect
-from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DEVICES, DRAFT_LAYERS, FIT, FLAGS, PLACING
+from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DENSE_IN_RAM, DEVICES, DRAFT_LAYERS, FIT, FLAGS, PLACING
 from ..errors import BadInput
 from ..memory.run import Run
 from ..models.shape import Shape
@@ -51,25 +51,30 @@ def _overrides(service: Service) -> list[str]:
     return [each for value in [*service.tensor_overrides, *given] for each in value.split(",")]
 
 
-def _experts_overridden(service: Service, shape: Shape) -> int:
-    """About how many layers' experts the patterns keep on the CPU. The first pattern that matches counts."""
-    rules = [each.rpartition("=") for each in _overrides(service)]
-    names = [f"blk.{layer}.{tensor}.weight" for layer in range(shape.layers) for tensor in _EXPERT_TENSORS]
+def _experts_in_ram(service: Service, shape: Shape) -> int:
+    """About how many layers' experts stay on the CPU. The first pattern that matches counts, and then `cpu_moe`."""
+    rules, first = [each.rpartition("=") for each in _overrides(service)], number_given(service, "cpu_moe") or 0
+
+    def is_in_ram(layer: int, tensor: str) -> bool:
+        places = (to for pattern, _, to in rules if re.search(pattern, f"blk.{layer}.{tensor}.weight"))
+        return (place := next(places, "CPU" * (layer < first))) == "CPU" or place.endswith("_Host")
+
     try:
         with warnings.catch_warnings(action="ignore"):  # C++'s dialect is not quite Python's
-            places = [next((to for pattern, _, to in rules if re.search(pattern, name)), "") for name in names]
+            count = sum(is_in_ram(layer, tensor) for layer in range(shape.layers) for tensor in _EXPERT_TENSORS)
     except re.error:
-        return 0
-    return sum(place == "CPU" or place.endswith("_Host") for place in places) // len(_EXPERT_TENSORS)
+        return first
+    return count // len(_EXPERT_TENSORS)
 
 
 def choices(service: Service, shape: Shape) -> list[Placement]:
     """From the least GPU memory to the most. As the engines do: whole layers without their experts, then experts."""
     layers = number_given(service, "gpu_layers")
     if placed_by_hand(service):
-        if layers is None and is_given(service, "gpu_layers"):  # without its fit, `auto` is all
+        # Without its fit, `auto` is all. Dense weights are moved so that all fit.
+        if layers is None and (is_given(service, "gpu_layers") or service.flags & set(DENSE_IN_RAM)):
             layers = EVERY_LAYER
-        experts = max(number_given(service, "cpu_moe") or 0, _experts_overridden(service, shape))
+        experts = _experts_in_ram(service, shape)
         return [Placement(count, experts) for count in ([layers] if layers is not None else range(1, shape.layers + 2))]
     experts = shape.layers * shape.is_moe
     without_experts = [Placement(count, experts) for count in range(1, shape.layers + 2)]

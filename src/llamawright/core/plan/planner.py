@@ -11,6 +11,7 @@ from ..stored import Model, ModelFile, Wishes
 from ..tuning.by_hand import lines_for_host
 from ..urls import without_secrets
 from . import packages, refusals, wording
+from .arguments import cache_pairs
 from .attention import with_sound_attention
 from .builds import plan_build
 from .cards import refuse_partly_shared
@@ -220,7 +221,8 @@ def _plan_builds(
     }
     builds = {}
     for service in settings.services:
-        pairs = [other.cache_pair for other in settings.services if kinds[other.name] == kinds[service.name]]
+        sharing = [other for other in settings.services if kinds[other.name] == kinds[service.name]]
+        pairs = [pair for other in sharing for pair in cache_pairs(other)]
         builds[service.name] = plan_build(host, settings, service, hardware[service.name], pairs, resolved, decisions)
     return builds
 

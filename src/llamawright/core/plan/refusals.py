@@ -119,12 +119,13 @@ def missing_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) 
 def lost_gpus(host: Host, settings: Settings, hardware: dict[str, Hardware]) -> list[str]:
     """`auto` would follow a card that has dropped off the bus to whatever is left."""
     vendors, obstacles = {gpu.vendor for gpu in usable_gpus(host)}, []
+    has_card = any(not gpu.integrated for gpu in usable_gpus(host))
     for service in (each for each in settings.services if each.backend == "auto"):
         deployed, new = host.managed.services.get(service.name), hardware[service.name].backend
         if not (old := deployed and deployed.current):
             continue
         lost_vendor = old.backend not in {"cpu", new} and vendors.isdisjoint(BACKENDS[old.backend].vendors)
-        if lost_vendor or (old.assumed.get("cards") and not hardware[service.name].card_count):
+        if lost_vendor or (old.assumed.get("cards") and not has_card):
             obstacles.append(
                 f"{service.setting('backend')}: it ran on {old.backend}, and this host no longer shows that GPU. "
                 f"See `lspci`; or, to go on without it, set `backend: {new}`."

@@ -13,11 +13,14 @@ from .arguments import files_to_read
 
 # ProtectHome=tmpfs and PrivateTmp put empty folders over these.
 _HIDDEN = ["/home", "/root", "/run/user", "/tmp", "/var/tmp"]
+# llama.cpp would take options from the config.ini there, past the plan and its guards.
+_ENGINES_CONFIG = "/etc/llama.cpp"
 
 
 @dataclass(frozen=True)
 class Sandbox:
     covers: list[str]  # folders that the service's user cannot enter, replaced by empty ones
+    shut: list[str]  # folders that it must not read, if they exist
     binds: list[str]  # our files, mounted back inside
     needs: list[str]  # paths whose disks must be mounted first
 
@@ -37,10 +40,12 @@ def plan_sandbox(
             )
         else:
             closed_at |= own.closed_at
+    closed_at |= {path: _ENGINES_CONFIG for path in closed_at if Path(path).is_relative_to(_ENGINES_CONFIG)}
     hidden = {path for path in closed_at if any(map(Path(path).is_relative_to, _HIDDEN))}
     blocked = {path: folder for path, folder in closed_at.items() if folder and path not in hidden}
     return Sandbox(
         covers=sorted(set(blocked.values())),
+        shut=[_ENGINES_CONFIG] * (_ENGINES_CONFIG not in blocked.values()),
         binds=sorted({*hidden, *blocked}),
         needs=list(dict.fromkeys([host.prefix.path, *(model.folder for model in models.values())])),
     )

@@ -15,10 +15,11 @@ from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
 from . import drafting, exposure, features, refusals
-from .arguments import files_to_read, shares_cache
+from .arguments import files_to_read, shares_cache, uncounted_models
 from .confinement import plan_confinement
 from .container_tools import has_old_compose
 from .cpus import choose_threads
+from .devices import held_key
 from .differences import why_restart, why_switch
 from .drift import drift_of, restart_reason
 from .fitting import Draft, Fitter
@@ -64,6 +65,10 @@ def _model_notes(draft: Draft) -> list[str]:
             f"{service.name}: the {service.engine} that we test garbles this kind of model. If this one does too, "
             "the release fails its check. Use the other engine."
         )
+    notes += [
+        f"{service.setting('extra_args')}: the plan cannot count a model that is named there. Set `{key}` instead."
+        for key in uncounted_models(service)
+    ]
     each = draft.context[0] // (1 if shares_cache(service) else number_given(service, "slots") or 1)
     if trained and each > trained and not service.flags & _STRETCHING:
         notes.append(
@@ -111,8 +116,9 @@ def _key_mark(service: Service) -> str | None:
 def _assumed(fitter: Fitter, release: Release, draft: Draft) -> dict[str, int]:
     service = draft.service
     tenant, threads = fitter.tenants.get(service.name), release.threads
-    assumed = {"others": tenant.pool.others} if tenant and tenant.pool else {}
-    assumed |= {"cards": cards} if (cards := draft.hardware.card_count) else {}
+    pool = tenant and tenant.pool
+    assumed = dict(zip(map(held_key, pool.gpus), pool.held, strict=True)) if pool else {}
+    assumed |= {"cards": cards} if (cards := sum(not gpu.integrated for gpu in draft.hardware.cards)) else {}
     chose_threads = not (service.threads or release.tuning.cpus)
     return assumed | ({"cpus": len(fitter.host.cpu.allowed), "threads": threads} if chose_threads else {})
 

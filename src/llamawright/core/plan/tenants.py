@@ -2,20 +2,25 @@
 
 import bisect
 import dataclasses
+import re
 from dataclasses import dataclass
 
-from ..engines.flags import FLAGS, WHOLE_WINDOWS
+from ..engines.flags import ATTENTION_LIMIT, DRAFT_CONTEXT, FLAGS, LATENT_MODE, WHOLE_WINDOWS
 from ..memory.estimate import Estimate, Use, estimate
 from ..memory.run import Run
 from ..models.shape import Shape
 from ..settings import Service
 from ..sizes import GIB, MIB
-from .arguments import keeps_cache_in_ram, keeps_helper_in_ram, placed_by_hand, shares_cache
+from .arguments import asks_for_mtp, keeps_cache_in_ram, keeps_helper_in_ram, placed_by_hand, shares_cache
 from .devices import GpuPool
 from .placement import ON_CPU, Placement, choices, number_given
 
 PROGRAM = 64 * MIB  # the server's own code and heap
 USUAL_MARGIN = GIB
+
+
+def _number(service: Service, flags: list[str]) -> int:
+    return int(given) if re.fullmatch("[0-9]{1,9}", given := service.argument(flags) or "") else 0
 
 
 def run_of(service: Service, context: int) -> Run:
@@ -33,7 +38,8 @@ def run_of(service: Service, context: int) -> Run:
         shared_cache=shares_cache(service),
         flash_attention=service.flash_attention is not False and not flash_off,
         mmap=service.stream_from_disk or service.load_mode == "mmap",  # the plan may yet lock a copy
-        mtp="mtp" in service.speculative,
+        unfolding=0 if service.argument(LATENT_MODE) == "1" else _number(service, ATTENTION_LIMIT) * MIB or None,
+        mtp="mtp" in service.speculative or asks_for_mtp(service),
         draft_tokens=service.draft_tokens or Run.draft_tokens,
     )
     return dataclasses.replace(run, **sizes)  # type: ignore[arg-type]
@@ -59,7 +65,9 @@ class Tenant:
 
     def _helpers_run(self, key: str) -> Run:
         on_gpu = bool(self.pool) and not keeps_helper_in_ram(self.service, key)
-        return dataclasses.replace(self.run, mtp=False, gpu_layers=Run.gpu_layers * on_gpu)
+        run = dataclasses.replace(self.run, mtp=False, gpu_layers=Run.gpu_layers * on_gpu)
+        context = _number(self.service, DRAFT_CONTEXT) or run.context // run.sequences
+        return dataclasses.replace(run, context=context, slots=1) if run.is_ik else run
 
     @property
     def placement(self) -> Placement:
