@@ -59,7 +59,7 @@ _PREFIX = re.compile(
 # Prompts, answers, a model's metadata, and the source lines that a compiler shows under a warning.
 _QUOTED = re.compile(
     rb"'(?:content|reasoning_content|prompt|messages|text|input)' ?:|\b(?:prompt|text)(?::| =) '|: - kv |^\d+ \| "
-    rb"|\b(?:request|response): +\{|\bparsing chat message:"
+    rb"|\b(?:request|response): +\{|\bparsing chat message:|^(?:cache |prompt): "
 )
 _SECRETS = [
     re.compile(pattern, re.IGNORECASE)

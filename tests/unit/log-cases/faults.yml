@@ -45,6 +45,8 @@ gpu-busy: ["CUDA error: CUDA-capable device(s) is/are busy or unavailable"]
 gfx-kernels-missing: ["ROCm error: no kernel image is available for execution on the device"]
 cuda-kernels-missing: ["CUDA error: no kernel image is available for execution on the device"]
 gpu-not-found:
+  - |
+    CUDA1 backend not available.
   - "ggml_cuda_init: failed to initialize ROCm: no ROCm-capable device is detected\nwarning: no usable GPU found"
   - "error while handling argument \"--device\": invalid device: CUDA0"
 vulkan-driver: ["  what():  vk::createInstance: ErrorIncompatibleDriver"]
@@ -79,6 +81,9 @@ memlock:
   - "error setting rlimits for ready process: error setting rlimit type 8: operation not permitted"
 gtt-too-small: ["radv/amdgpu: Not enough memory for command submission.\nvk::Queue::submit: ErrorDeviceLost"]
 gtt-too-small gpu-memory:
+  - |
+    using device Vulkan0 (AMD Radeon 780M Graphics (RADV PHOENIX)) - 15000 MiB free
+    ggml_vulkan: vk::Device::allocateMemory: ErrorOutOfDeviceMemory
   - "ggml_vulkan: 0 = AMD Radeon 780M (RADV PHOENIX) (radv) | uma: 1\nvk::Device::allocateMemory: ErrorOutOfDeviceMemory"
 host-memory: ["alloc_tensor_range: failed to allocate CPU buffer of size 9\nfailed to allocate buffer for kv cache"]
 gpu-memory-weights:
@@ -105,3 +110,36 @@ no-gpu-in-use:
   - "warning: not compiled with GPU offload support, --gpu-layers option will be ignored"
 attention-on-cpu: ["layer 0 is assigned to device CUDA0 but Flash Attention is assigned to device CPU"]
 kv-pair-not-compiled: ["no FlashAttention vector kernel compiled for K/V types q8_0-q4_0, converting K and V"]
+gpu-memory:
+  - |
+    ggml_vulkan: 0 = NVIDIA GeForce RTX 3060 (NVIDIA) | uma: 0
+    ggml_vulkan: 1 = AMD Radeon Graphics (radv) | uma: 1
+    ggml_vulkan: vk::Device::allocateMemory: ErrorOutOfDeviceMemory
+gpu-memory-expert-cache:
+  - |
+    failed to initialize the context: failed to allocate buffer for MoE cache
+    llama_server: exiting due to model loading error
+flag-clash:
+  - |
+    K cache q5_0 coupled with V cache q5_0 is not a supported combination on the CPU backend.
+    iqk_flash_attn.cpp:188: Fatal error
+  - |
+    err: speculative decode is not supported by multimodal
+  - |
+    context type MTP requested but model doesn't contain MTP layers
+    llama_server: exiting due to model loading error
+  - |
+    failed to initialize the context: MoE cache is too small to hold the experts of one token
+    llama_server: exiting due to model loading error
+model-template:
+  - |
+    init: chat template parsing error: unexpected token
+    llama_server: exiting due to model loading error
+model-projector:
+  - |
+    failed to open GGUF file '/p.gguf' (No such file or directory)
+    load_model: failed to load multimodal model, '/p.gguf'
+    llama_server: exiting due to model loading error
+  - |
+    error: mismatch between text model (n_embd = 2560) and mmproj (n_embd = 3840)
+    llama_server: exiting due to model loading error

@@ -39,3 +39,13 @@ vulkaninfo: |
   deviceName = AMD Radeon 780M (RADV PHOENIX)
   deviceName = llvmpipe (LLVM 19.1.7, 256 bits)
 empty: ""
+fitting: |
+  llama_prepare_model_devices: using device CUDA0 (NVIDIA GeForce RTX 3060)
+  load_tensors: offloaded 0/29 layers to GPU
+  load_tensors: offloaded 29/29 layers to GPU
+unpinned: |
+  ggml_vulkan: 0 = AMD Radeon 780M Graphics (RADV PHOENIX) (radv) | uma: 1 | fp16: 1
+  ggml_vulkan: Failed to allocate pinned memory (too large: ErrorOutOfDeviceMemory)
+echoed: |
+  cache : Why do I get CUDA error: out of memory here?
+  prompt: my script says bash: cmake: command not found

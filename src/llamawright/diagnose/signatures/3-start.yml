@@ -70,9 +70,12 @@
     invalid device: {device}
     ggml_vulkan: Invalid device index
     invalid value for main_gpu
+    <CUDA|Vulkan># backend not available
   follows: [nvidia-*, device-*, vulkan-driver, library-*]
   cause: The engine does not see {device=the device that was named}.
-  fix: Use a name from `llama-server --list-devices`; if it lists none, check the driver. With llamawright, run `up`.
+  fix: >-
+    Use a name from llama.cpp's `--list-devices`, or from the start of ik_llama's log; if there is none, check the
+    driver. With llamawright, run `up`.
 
 - kind: flag-unknown
   match: |
@@ -110,8 +113,35 @@
     cache type*does not divide n_embd_head
     model does not support different K*cache types
     Unsupported KV type combination
+    K cache * coupled with V cache * is not a supported combination
   cause: This model or build cannot use these cache types.
   fix: Pass `-ctk f16 -ctv f16`, or try `q8_0` for both. With llamawright, change `kv_cache`.
+
+- kind: flag-clash
+  match: |
+    MoE cache is too small
+  cause: The cache of experts cannot hold even those of one token.
+  fix: Raise `--moe-cache-mib`, or leave it out. With llamawright, raise or unset `expert_cache`.
+
+- kind: flag-clash
+  match: |
+    context type MTP requested but model
+  cause: Drafting with MTP needs layers that this model's file lacks.
+  fix: Use a file that has them, or draft in another way. With llamawright, take `mtp` out of `speculative`.
+
+- kind: flag-clash
+  match: |
+    err: speculative decode is not supported by multimodal
+  cause: ik_llama cannot have both a draft model and a projector.
+  fix: Drop `-md` or `--mmproj`. With llamawright, unset `draft_model` or `vision_projector`.
+
+- kind: model-template
+  match: |
+    chat template parsing error
+  cause: The engine cannot read the chat template.
+  fix: >-
+    Update the engine, or give another with `--chat-template-file`. With llamawright, run `upgrade`, or put that flag
+    in `extra_args`.
 
 - kind: port-in-use
   match: |
@@ -147,6 +177,13 @@
     unknown model architecture: 'clip'
   cause: The file is a vision projector, and no model by itself.
   fix: Pass it with `--mmproj`, and the model with `-m`. With llamawright, set `vision_projector`.
+
+- kind: model-projector
+  match: |
+    mismatch between text model * and mmproj
+    failed to open GGUF file**failed to load multimodal model
+  cause: The vision projector is missing, or was made for another model.
+  fix: Give `--mmproj` the file that was published with this model. With llamawright, correct `vision_projector`.
 
 - kind: model-tensor-type
   match: |

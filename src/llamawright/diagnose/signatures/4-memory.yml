@@ -40,6 +40,12 @@
   needs: |
     (radv) * uma: 1
     Device #:*gfx<1103|1150|1151|1152|1035|1036|90c>
+    using device <Vulkan|ROCm>0 (AMD Radeon #<M|S>
+  # Beside a card the iGPU is idle, and ik_llama does without pinned memory.
+  unless: |
+    ggml_vulkan: # = * uma: 0
+    Device #: AMD Radeon <RX|PRO>
+    Failed to allocate pinned memory
   cause: The iGPU ran out of the RAM that it may map, which is half of it by default.
   fix: *raise-gtt
 
@@ -63,7 +69,14 @@
   cause: The weights that were sent to the GPU do not fit in its free memory.
   fix: >-
     Lower `-ngl`, or pass `--n-cpu-moe N`; without either, llama.cpp fits the model itself. With llamawright, unset
-    `gpu_layers`, or raise `cpu_moe`.
+    `gpu_layers`, or raise whichever of `cpu_moe` and `fit_margin` you use.
+
+- kind: gpu-memory-expert-cache
+  match: |
+    failed to allocate buffer for MoE cache
+  follows: [host-memory]
+  cause: The cache of experts does not fit in the GPU's memory beside the rest.
+  fix: Lower `--moe-cache-mib`. With llamawright, lower `expert_cache`.
 
 - kind: gpu-memory-kv-cache
   match: |
@@ -79,7 +92,8 @@
   follows: [host-memory]
   cause: &compute The weights and the cache leave too little of the GPU's memory to compute in.
   fix: &smaller-batch >-
-    Lower `-ub` or `-ngl`, and pass `-fa on`. With llamawright, lower `ubatch`, or raise `fit_margin`.
+    Lower `-ub` or `-ngl`, and pass `-fa on`. With llamawright, lower `ubatch`, or raise `fit_margin`; for a model that
+    you place by hand, raise `cpu_moe` or lower `gpu_layers`.
 
 # With several GPUs the engine tries again in less memory, and may then be well.
 - kind: gpu-memory-compute
@@ -107,7 +121,7 @@
   cause: The GPU ran out of memory.
   fix: >-
     Stop other programs that use it, or lower `-ngl` or `-c`. With llamawright, set `stop_units`, or raise
-    `fit_margin`.
+    `fit_margin`; for a model that you place by hand, raise `cpu_moe` or lower `gpu_layers`.
 
 - kind: oom-kill
   match: |

@@ -94,7 +94,7 @@
   follows: &no-gpu [nvidia-*, device-*, gpu-not-found, gpu-busy, gpu-hardware, container-gpu, vulkan-driver, library-*]
   cause: The engine has no GPU backend that works, so the CPU does all the work.
   fix: >-
-    Build with `-DGGML_CUDA=ON` or `-DGGML_VULKAN=ON`, and see that `--list-devices` names the GPU. With llamawright,
+    Build with `-DGGML_CUDA=ON` or `-DGGML_VULKAN=ON`, and see that the log names the GPU. With llamawright,
     set `llama_backend`, and run `up`.
 
 - kind: no-gpu-in-use
@@ -104,6 +104,9 @@
   needs: |
     found <1|2|3|4|5|6|7|8> <CUDA|ROCm|Vulkan> devices
     using device <CUDA|ROCm|Vulkan>#
+  # The engine's fit tries that on its way, and a draft model may stay on the CPU.
+  unless: |
+    offloaded <1|2|3|4|5|6|7|8|9>*layers to GPU
   follows: *no-gpu
   cause: &idle None of the model's layers are on the GPU.
   fix: &offload >-
@@ -117,6 +120,7 @@
   unless: |
     loaded <CPU|RPC> backend
     system<_| >info
+    offloaded <1|2|3|4|5|6|7|8|9>*layers to GPU
   follows: *no-gpu
   cause: *idle
   fix: *offload
