@@ -1,6 +1,8 @@
 """The `llamawright` command."""
 
+import os
 import re
+import signal
 import sys
 
 from invoke.collection import Collection
@@ -66,4 +68,8 @@ class _Program(Program):
 
 
 def main(tasks: Collection | None = None, binary: str = "llamawright") -> None:
-    _Program(version=__version__, name="llamawright", binary=binary, namespace=tasks or product_tasks(binary)).run()
+    try:
+        _Program(version=__version__, name="llamawright", binary=binary, namespace=tasks or product_tasks(binary)).run()
+    except BrokenPipeError:  # its reader, as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
+        sys.exit(128 + signal.SIGPIPE)

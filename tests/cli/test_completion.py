@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pexpect
 import pytest
@@ -49,3 +50,13 @@ def test_help_lists_each_task_once_and_a_tasks_own_options_first(lw):
     listing, of_up = lw("--help").out, lw("up", "--help").out
     assert [listing.count(f"\n  {name} ") for name in ("up", "tune-os", "import", "completion", "demo")] == [1] * 5
     assert of_up.index("--reboot-node NODE") < of_up.index("-i, --inventory")
+
+
+def test_help_ends_quietly_when_its_reader_has_gone(lw):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        done = subprocess.run(
+            lw.argv("--help"), env=lw.env | {"PYTHONUNBUFFERED": "1"}, stdout=pipe, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (141, b"")

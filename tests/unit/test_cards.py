@@ -82,7 +82,9 @@ def test_vulkan_takes_a_device_by_name_with_a_warning(plan):
     assert any("counts the memory of them all" in note for note in planned.notes)
 
 
-@pytest.mark.parametrize("machine", [WORKSTATION, MINI_PC])
+@pytest.mark.parametrize(
+    "machine", [WORKSTATION, MINI_PC, system() | gpu("8086:4680", 0, "i915") | gpu("1002:744c", 3, "amdgpu")]
+)
 def test_naming_the_only_gpu_changes_nothing(plan, machine):
     assert plan(machine, chat={"gpus": 0}).services["chat"].release.id == plan(machine).services["chat"].release.id
 
@@ -126,6 +128,6 @@ def test_our_own_memory_is_not_taken_for_anothers_once_the_card_has_a_new_addres
         deployed = Deployed(release, None, {}, "serving", 5, 8080, True, False, True, None)
         return dataclasses.replace(host, managed=dataclasses.replace(host.managed, services={"chat": deployed}))
 
-    release = plan(WORKSTATION, chat={"model": moe}).services["chat"].release
+    release = plan(two_cards(free=(10240, 6144)), chat={"model": moe}).services["chat"].release
     moved = system() | gpu("10de:2504", 5, "nvidia") | {"nvidia-smi.csv": "00000000:05:00.0, 8.6, 12288, 1000"}
-    assert plan(moved, serving, chat={"model": moe}).memory[0].others == 0
+    assert plan(moved, serving, chat={"model": moe}).memory[0].others == 2 * GIB

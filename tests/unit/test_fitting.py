@@ -439,8 +439,13 @@ def test_ik_llamas_draft_has_a_context_of_its_own(plan, models):
 def test_every_cache_type_in_use_gets_its_kernels(plan):
     (build,) = plan(BOX_C, chat={"kv_cache": "q8_0", "extra_args": "-ctkd q4_0 -ctvd q4_0"}).builds
     (quants,) = (each for each in build.recipe.cmake_args if "FA_QUANTS" in each)
-    assert ("q4_0-q4_0" in quants, "q8_0-q8_0" in quants) == (True, True)
+    assert set(re.findall(r"\w+-\w+", quants.partition("=")[2])) == {"q4_0-q4_0", "q8_0-q8_0"}
 
 
 def test_a_model_that_the_plan_cannot_count_is_named(plan):
     assert "Set `draft_model` instead" in " ".join(plan(CPU_ONLY, chat={"extra_args": "-md /d.gguf"}).notes)
+
+
+def test_a_pattern_that_comes_after_cpu_moe_loses_to_it(plan, models):
+    chat = models["moe"] | {"cpu_moe": "all", "extra_args": ["-ot", r"blk\.[0-2]?[0-9]\.ffn=CUDA0"]}
+    assert "--n-gpu-layers 999" in command(plan(BOX_C, chat=chat))

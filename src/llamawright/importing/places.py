@@ -9,7 +9,6 @@ from .draft import Draft, value_of
 from .options import Option
 from .scripts import inside
 
-_NAMING_FILES = {*READING, *READING_SEVERAL, "--log-file"}
 _LOOPBACK = {"127.0.0.1", "localhost"}
 
 
@@ -59,12 +58,13 @@ def _location(draft: Draft, option: Option) -> str:
 
 
 def argument_on_the_host(draft: Draft, option: Option, value: str) -> str:
+    is_file = option.flag in READING + READING_SEVERAL or option.flag.endswith("-file")
     if draft.launch.container and (path := on_the_host(draft.launch.container, value)):
         draft.say(option, "is mapped from the container's path to the host's")
         value = path
-    elif option.flag in _NAMING_FILES:
+    elif is_file:
         value = inside(draft.launch.folder, value)
-    if option.flag in _NAMING_FILES and not value.startswith("/"):
+    if is_file and not value.startswith("/"):
         draft.say(option, "needs a full path, since the service starts in another folder")
     return value
 

@@ -23,6 +23,7 @@ _WRAPPERS = {
     **{name: [] for name in ("export", "nohup", "exec", "time", "nice", "ionice", "chrt", "setsid", "stdbuf")},
     **{name: [] for name in ("taskset", "timeout", "do", "until", "then", "else", "{")},
 }
+_QUESTIONS = {"--version", "--help", "-h", "--list-devices"}
 _MAX_NESTING = 3
 _MAX_SCOPES = 10
 _ROOTS_PROMPT = re.compile(r"(?m)^# (?=\S*llama(-| serve)|sudo |docker |podman |\./)")
@@ -95,7 +96,7 @@ def _started(words: deque[Word], launch: Launch, around: Scope, notes: Notes, de
         return launches_in(commands_in(*rest[1]), inner, notes, depth + 1)
     if name == "llama" and rest and rest[0].text in _TOOLS:
         name = f"llama-{_TOOLS[rest.pop(0).text]}"
-    if name and not PROGRAM.fullmatch(name):
+    if (name and not PROGRAM.fullmatch(name)) or (rest and rest[0].text in _QUESTIONS):
         return []
     if name and "server" not in name:
         notes.append((program.line, "this program chats in a terminal; the service runs llama-server in its place."))

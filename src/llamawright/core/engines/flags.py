@@ -1,7 +1,5 @@
 """The engines' flags that our settings stand for, in every spelling. The first is the one that we write."""
 
-import re
-
 # Each takes one value, and is the same in every engine and version.
 PLAIN = {
     "batch": ["--batch-size", "-b"],
@@ -35,8 +33,12 @@ DRAFT_LAYERS = ["--gpu-layers-draft", "-ngld", "--n-gpu-layers-draft", "--spec-d
 DRAFT_DEVICES = ["--device-draft", "-devd", "--spec-draft-device"]
 DRAFT_CONTEXT = ["--ctx-size-draft", "-cd"]
 DRAFT_OPTIONS = ["--draft-params", "-draft"]
-# Each takes a type for a draft's cache, or for some layers'.
-MORE_CACHE_TYPES = re.compile(r"-ct[kv](d|-first|-last)|--cache-type-[kv]-(draft|first|last)|--spec-draft-type-[kv]")
+# For a draft's cache, or some layers'. Each has a form with k and one with v.
+MORE_CACHE_TYPES = {
+    "draft": ["-ct{}d", "--cache-type-{}-draft", "--spec-draft-type-{}"],
+    "first": ["-ct{}-first", "--cache-type-{}-first"],
+    "last": ["-ct{}-last", "--cache-type-{}-last"],
+}
 LATENT_MODE = ["--mla-use", "-mla"]
 ATTENTION_LIMIT = ["--attention-max-batch", "-amb"]
 PROJECTOR_IN_RAM = ["--no-mmproj-offload"]

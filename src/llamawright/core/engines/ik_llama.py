@@ -34,6 +34,7 @@ class IkLlama(Engine):
     has_simple_fit = True
     spreads_experts = True
     offloads_drafts = False
+    drafts_share_cache_types = True
     mixes_latent_caches = True
     flash_attention_assumes_one_slot = True
     spellings = (

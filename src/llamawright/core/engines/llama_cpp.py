@@ -22,6 +22,7 @@ class LlamaCpp(Engine):
     has_simple_fit = False
     spreads_experts = False
     offloads_drafts = True
+    drafts_share_cache_types = False
     mixes_latent_caches = False
     source_flags = r"--docker-repo|-dr|--(embd|fim|gpt-oss|vision)-[\w.-]+-(default|spec)"
     spellings = (

@@ -1,6 +1,5 @@
 """What `extra_args` and `env` may hold, and what they imply for the plan."""
 
-import itertools
 import re
 
 from .. import values
@@ -78,12 +77,14 @@ def uncounted_models(service: Service) -> list[str]:
 
 def cache_pairs(service: Service) -> list[tuple[str, str]]:
     """All that its build needs kernels for."""
-    known = {name.lower(): name for name in ENGINES[service.engine].cache_types}
-    for_keys, for_values = ({name} for name in service.cache_pair)
-    for flag, value in service.argument_pairs:
-        if MORE_CACHE_TYPES.fullmatch(flag) and (name := known.get(value.partition(",")[0].lower())):
-            (for_keys if re.search("(ct|type-)k", flag) else for_values).add(name)
-    return sorted(itertools.product(for_keys, for_values))
+    engine, own = ENGINES[service.engine], service.cache_pair
+    known, pairs = {name.lower(): name for name in engine.cache_types}, [own]
+    for whose, spellings in MORE_CACHE_TYPES.items():
+        usual = ("f16", "f16") if whose == "draft" and not engine.drafts_share_cache_types else own
+        given = [(service.argument([each.format(half) for each in spellings]) or "").lower() for half in "kv"]
+        pair = [known.get(name.partition(",")[0], otherwise) for name, otherwise in zip(given, usual, strict=True)]
+        pairs += [(pair[0], pair[1])] * any(given)
+    return pairs
 
 
 def asks_for_fit(service: Service) -> bool | None:

@@ -44,10 +44,11 @@ def refuse_partly_shared(placed: list[tuple[Service, list[Gpu]]]) -> None:
 
 
 def _named_cards(service: Service, backend: Backend, gpus: list[Gpu]) -> list[Gpu]:
-    where = service.setting("gpus")
+    where, usual = service.setting("gpus"), cards_first(gpus)
+    gpus = gpus if backend.can_choose_cards else usual
     if max(service.gpus) >= len(gpus):
         raise BadInput(f"{where}: {backend.name} has no GPU {max(service.gpus)} here. {_listing(gpus)}")
-    cards, usual = [gpus[number] for number in service.gpus], cards_first(gpus)
+    cards = [gpus[number] for number in service.gpus]
     if not backend.can_choose_cards and cards != usual:
         raise BadInput(f"{where}: {backend.name} has no fixed order of GPUs. To pick a card, {_BY_NAME}.")
     if not set(cards) <= set(usual):

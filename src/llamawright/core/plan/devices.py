@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from ..host.facts import Gpu, GpuUser, Host
 from ..settings import Settings
 from ..sizes import GIB, MIB
+from ..stored import Release
 from ..tuning.gpu_memory import current_limit
 from .hardware import Hardware
 
 _GB = 10**9
 _STEP = 256 * MIB
+_OTHERS = "others"
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,19 @@ def strangers(host: Host, settings: Settings) -> list[GpuUser]:
 
 def held_key(gpu: Gpu) -> str:
     """Where a release records what its plan left to other programs."""
-    return f"others on {gpu.address}"
+    return f"{_OTHERS} on {gpu.address}"
+
+
+def _left_by(release: Release, host: Host, gpu: Gpu) -> int | None:
+    """None for a release that is not on this GPU. New hardware can give a card another address."""
+    if release.backend == "cpu" or any(held_key(each) in release.assumed for each in host.gpus):
+        return release.assumed.get(held_key(gpu))
+    return max((size for key, size in release.assumed.items() if key.startswith(_OTHERS)), default=0)
 
 
 def _held_by_others(host: Host, settings: Settings, gpu: Gpu) -> int:
-    key, all_keys = held_key(gpu), set(map(held_key, host.gpus))
-    releases = [(each.pid, each.current) for each in host.managed.services.values() if each.current]
-    ours = [
-        (pid, release.assumed.get(key, 0))
-        for pid, release in releases
-        # New hardware can give a card another address.
-        if key in release.assumed or (release.backend != "cpu" and all_keys.isdisjoint(release.assumed))
-    ]
+    left = [(each.pid, _left_by(each.current, host, gpu)) for each in host.managed.services.values() if each.current]
+    ours = [(pid, size) for pid, size in left if size is not None]
     assumed = max((size for _, size in ours), default=0)
     # In a container, or without root, the driver may not say which part is ours.
     if not {pid for pid, _ in ours if pid} <= {user.pid for user in host.gpu_users if user.size}:

@@ -1,12 +1,13 @@
 """Where a model's layers and experts go, and the flags that put them there."""
 
 import dataclasses
+import itertools
 import re
 import warnings
 from dataclasses import dataclass
 
 from ..backends.base import Toolchain
-from ..engines import dialect
+from ..engines import ENGINES, dialect
 from ..engines.flags import ALL_EXPERTS, CHECKPOINTS, DENSE_IN_RAM, DEVICES, DRAFT_LAYERS, FIT, FLAGS, PLACING
 from ..errors import BadInput
 from ..memory.run import Run
@@ -46,25 +47,33 @@ def number_given(service: Service, key: str) -> int | None:
     return int(str(value)) if re.fullmatch("[0-9]{1,9}", str(value)) else None
 
 
-def _overrides(service: Service) -> list[str]:
-    given = [value for flag, value in service.argument_pairs if flag in FLAGS["tensor_overrides"]]
-    return [each for value in [*service.tensor_overrides, *given] for each in value.split(",")]
+def _overrides(service: Service, layers: int) -> list[str]:
+    """With `cpu_moe` as one of them, in the order that the engine tries them."""
+    count = min(number_given(service, "cpu_moe") or 0, layers)
+    experts = [_experts_pattern(count, layers)] * bool(count)
+    patterns = [*service.tensor_overrides, *experts * service.is_set("cpu_moe")]
+    for word, value in itertools.pairwise([*service.extra_args, ""]):
+        flag = word.replace("_", "-")
+        patterns += [value] if flag in FLAGS["tensor_overrides"] else experts if flag in FLAGS["cpu_moe"] else []
+    if ENGINES[service.engine].spreads_experts and count < layers:  # it does that last
+        patterns.sort(key=experts.__contains__)
+    return [each for pattern in patterns for each in pattern.split(",")]
+
+
+def _experts_pattern(count: int, layers: int) -> str:
+    return rf"blk\.({'[0-9]+' if count >= layers else '|'.join(map(str, range(count)))})\.ffn_.*_exps=CPU"
 
 
 def _experts_in_ram(service: Service, shape: Shape) -> int:
-    """About how many layers' experts stay on the CPU. The first pattern that matches counts, and then `cpu_moe`."""
-    rules, first = [each.rpartition("=") for each in _overrides(service)], number_given(service, "cpu_moe") or 0
-
-    def is_in_ram(layer: int, tensor: str) -> bool:
-        places = (to for pattern, _, to in rules if re.search(pattern, f"blk.{layer}.{tensor}.weight"))
-        return (place := next(places, "CPU" * (layer < first))) == "CPU" or place.endswith("_Host")
-
+    """About how many layers' experts stay on the CPU. The first pattern that matches counts."""
+    rules = [each.rpartition("=") for each in _overrides(service, shape.layers)]
+    names = [f"blk.{layer}.{tensor}.weight" for layer in range(shape.layers) for tensor in _EXPERT_TENSORS]
     try:
         with warnings.catch_warnings(action="ignore"):  # C++'s dialect is not quite Python's
-            count = sum(is_in_ram(layer, tensor) for layer in range(shape.layers) for tensor in _EXPERT_TENSORS)
+            places = [next((to for pattern, _, to in rules if re.search(pattern, name)), "") for name in names]
     except re.error:
-        return first
-    return count // len(_EXPERT_TENSORS)
+        return number_given(service, "cpu_moe") or 0
+    return sum(place == "CPU" or place.endswith("_Host") for place in places) // len(_EXPERT_TENSORS)
 
 
 def choices(service: Service, shape: Shape) -> list[Placement]:
@@ -129,8 +138,7 @@ def as_placed(speaker: Speaker, placement: Placement, shape: Shape | None) -> li
     if experts and shape and not shape.is_moe:
         speaker.note("cpu_moe", "has no effect, since the model has no experts.")
     if experts and not speaker.has(dialect.CPU_MOE):
-        which = "[0-9]+" if experts >= layers else "|".join(map(str, range(experts)))
-        overrides, experts = [*overrides, rf"blk\.({which})\.ffn_.*_exps=CPU"], 0
+        overrides, experts = [*overrides, _experts_pattern(experts, layers)], 0
     words += ["--override-tensor", ",".join(overrides)] * bool(overrides)
     return words + (["--cpu-moe"] if experts >= layers else ["--n-cpu-moe", str(experts)] * bool(experts))
 
