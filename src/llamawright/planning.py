@@ -14,8 +14,8 @@ from .core.host.facts import Host
 from .core.host.probe import Questions
 from .core.models.names import is_path
 from .core.plan import refusals
-from .core.plan.arguments import check_cache_types, check_service, unknown_cache_types
 from .core.plan.planner import plan_host
+from .core.plan.service_checks import check_cache_types, check_service, unknown_cache_types
 from .core.plan.types import Commission, Node, Plan, Resolved, Stage
 from .core.records import digest, write_file
 from .core.settings import Service, Settings, read_settings
