@@ -114,8 +114,9 @@ def test_each_setting_is_accepted_or_refused_by_name(server, tmp_path):
     for name, key in refused.items():
         server.configure(chat=with_files(SETTINGS[name], tmp_path))
         server.lw.attempt("plan").assert_refused(f"chat.{key}: this ")
+    cases = SETTINGS | {"sizes": SETTINGS["sizes"] | QUIRKS.get(server.name, {})}
     server.configure(
-        chat={}, **{name: with_files(each, tmp_path) for name, each in SETTINGS.items() if name not in refused}
+        chat={}, **{name: with_files(each, tmp_path) for name, each in cases.items() if name not in refused}
     )
     services = server.lw("plan", "--json").host["services"]
     script = "set -e; cd /opt/llamawright/services\n"
