@@ -6,6 +6,7 @@ import pytest
 from llamawright.core.host.probe import probe
 from llamawright.core.host.root import Root
 from llamawright.planning import Purpose, make_plan, questions_for, settings_from
+from support import headers
 from support.samples import write_files
 
 
@@ -23,3 +24,14 @@ def plan(tmp_path, model, monkeypatch):
         return make_plan(change(host), settings, Purpose(preview=True, sysroot=True))
 
     return plan
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    headers.qwen35_35b_a3b(folder / "moe-Q4_K_M.gguf", mtp=True)
+    headers.qwen35_27b(folder / "dense-Q3_K_M.gguf")
+    headers.mixtral_8x22b(folder / "huge-Q3_K_M.gguf")
+    headers.gemma3_12b(folder / "gemma-Q4_K_M.gguf")
+    headers.deepseek_v2_lite(folder / "latent-Q4_0.gguf")
+    return {path.name.partition("-")[0]: {"model": str(path)} for path in folder.iterdir()}
