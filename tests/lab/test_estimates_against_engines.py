@@ -146,6 +146,14 @@ def test_what_ik_llama_takes_to_unfold_a_latent_cache(ik_llama, flags, unfolding
     assert ours(model, run).ram.compute / MIB == pytest.approx(theirs, rel=0.3)
 
 
+def test_llama_cpp_reads_all_of_a_model_but_its_large_table(llama_cpp):
+    model = headers.gemma4_with_a_large_table(llama_cpp.folder / "sparse.gguf")
+    run = replace(CPU, context=512, lazy_above=4096 * MIB)
+    log = llama_cpp.log(model, run, "--load-mode", "mlock", "--fit", "off", until="compute buffer size =")
+    sizes = {name: float(size) for name, size in re.findall(r"(\w+) model buffer size = +([\d.]+) MiB", log)}
+    assert sizes == pytest.approx({"CPU": ours(model, run).ram.dense / MIB, "CPU_Mapped": 5120}, abs=2)
+
+
 def foreseen(engine, model, run, *more, environment=""):
     """MiB of weights, caches and compute buffers on each device."""
     more = [*more, "--spec-type", "draft-mtp"] if run.mtp else more

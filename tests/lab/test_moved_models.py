@@ -1,4 +1,4 @@
-"""Our downloads, once their owner has moved them or named them by hand."""
+"""Our downloads, once their owner has moved them, shared them or named them by hand."""
 
 import pytest
 
@@ -51,3 +51,18 @@ def test_a_download_that_only_extra_args_name_is_in_use(lw, prefix, serve, model
         serve({"model": model, "context": context})
     lw("prune", "--models")
     assert not file.exists()
+
+
+def test_a_model_in_a_shared_folder_stays_until_nobody_serves_it(lw, prefix, serve, tmp_path, model):
+    (file,) = prefix.glob("models/*/m.gguf")
+    other = prefix.with_name("other")
+    serve(llama_prefix=other, llama_models_dir=prefix / "models")
+    serve()
+    assert f"which {other} on " in lw("uninstall", "--yes", "--models").out
+    assert file.is_file()
+    for context in (256, 512):
+        serve({"model": model, "context": context}, llama_prefix=other)
+    lw("prune")
+    lw.configure_here(prefix, tmp_path / "toy")
+    lw("uninstall", "--yes", "--models")
+    assert not prefix.exists()

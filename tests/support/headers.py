@@ -191,6 +191,24 @@ def gemma3_12b(path):
     return _write_model(path, "gemma3", numbers, 262_208, [layer] * 48, tied=True)
 
 
+def gemma4_with_a_large_table(path):
+    """Not a released model: four small layers, and a table of per-layer embeddings of 5 GiB."""
+    numbers = _numbers(8192, 512, 1024, 4, 2, 128) | {
+        "attention.sliding_window": 512,
+        "attention.sliding_window_pattern": [True, False] * 2,
+        "attention.key_length_swa": 128,
+        "attention.value_length_swa": 128,
+        "embedding_length_per_layer_input": 2560,
+    }
+    layer = _attention(Type.Q8_0, 512, 512, 256) | _feed_forward(Type.Q8_0, 512, 1024)
+    layer |= _norms(512, "post_attention_norm", "ffn_norm", "post_ffw_norm", "post_norm")
+    layer |= _norms(128, "attn_q_norm", "attn_k_norm")
+    layer |= {"inp_gate": (Type.Q8_0, 512, 2560), "proj": (Type.Q8_0, 2560, 512)}
+    outside = _norms(512, "output_norm") | _norms(2560, "per_layer_proj_norm") | _norms(64, "rope_freqs")
+    outside |= {"per_layer_token_embd": (Type.F16, 10_240, 2**18), "per_layer_model_proj": (Type.Q8_0, 512, 10_240)}
+    return _write_model(path, "gemma4", numbers, 2**18, [layer] * 4, outside=outside)
+
+
 def gpt_oss_20b(path):
     """A MoE of 12 GB with 4 of 32 experts. Every other layer sees a window of 128 tokens."""
     numbers = _numbers(131_072, 2880, 2880, 64, 8, 64) | {

@@ -7,7 +7,8 @@ from test_fitting import BOX_B, BOX_C, command
 
 from llamawright.core.errors import BadInput
 from llamawright.core.sizes import GIB
-from support.sysroots import CPU_ONLY
+from support import headers
+from support.sysroots import CPU_ONLY, MINI_PC
 
 
 def test_whole_windows_are_counted(plan, models):
@@ -93,3 +94,21 @@ def test_a_model_that_the_plan_cannot_count_is_named(plan):
 def test_a_pattern_that_comes_after_cpu_moe_loses_to_it(plan, models):
     chat = models["moe"] | {"cpu_moe": "all", "extra_args": ["-ot", r"blk\.[0-2]?[0-9]\.ffn=CUDA0"]}
     assert "--n-gpu-layers 999" in command(plan(BOX_C, chat=chat))
+
+
+@pytest.mark.parametrize(
+    ("box", "chat", "counted"),
+    [
+        (CPU_ONLY, {}, False),
+        (BOX_C, {}, False),
+        (CPU_ONLY, {"extra_args": "-lzm off"}, True),
+        (CPU_ONLY, {"engine": "ik_llama"}, True),
+        (CPU_ONLY, {"load_mode": "mmap"}, True),
+        (CPU_ONLY, {"load_mode": "mmap", "memlock": False}, False),
+        (MINI_PC, {}, True),
+        (MINI_PC, {"extra_args": "--lazy-mode on"}, False),
+    ],
+)
+def test_a_large_table_counts_only_where_the_engine_would_load_it(plan, tmp_path, box, chat, counted):
+    model = headers.gemma4_with_a_large_table(tmp_path / "table.gguf")
+    assert plan(box, chat=chat | {"model": str(model)}).memory[-1].services["chat"]["weights"] // GIB == 5 * counted

@@ -12,6 +12,7 @@ from llamawright.core.host.gpu_users import drm_memory
 from llamawright.core.host.root import Root
 from llamawright.core.release.check import layers_on_gpu
 from llamawright.core.sizes import GIB, MIB
+from support import headers
 from support.samples import toy_engine, write_files
 from support.sysroots import CPU_ONLY, GAMING_LAPTOP, MINI_PC, OLD_DESKTOP, WORKSTATION, gpu, system
 
@@ -311,6 +312,16 @@ def test_ik_llama_gets_no_flash_attention_where_several_slots_spoil_it(plan, mod
     assert not is_off(CPU_ONLY, "gemma", slots=2, flash_attention=True, kv_cache="q8_0")
     with pytest.raises(BadInput, match=r"chat\.kv_cache: .* sliding window\. Use one slot, or q8_0/f16"):
         is_off(BOX_C, "gemma", slots=2, kv_cache="q8_0")
+    with pytest.raises(BadInput, match=r"chat\.extra_args: remove --flash-attn auto"):
+        is_off(CPU_ONLY, "dense", slots=2, extra_args="-fa auto")
+
+
+def test_ik_llama_does_not_drop_drafting_beside_a_projector_in_silence(plan, tmp_path):
+    projector = headers.write_sparse(tmp_path / "mmproj.gguf", {"general.architecture": "clip"}, [])
+    chat = {"speculative": "ngram", "vision_projector": str(projector)}
+    assert "ngram-mod" in command(plan(CPU_ONLY, chat=chat))
+    with pytest.raises(BadInput, match=r"chat\.speculative: .* beside a `vision_projector`"):
+        with_dialect(plan, CPU_ONLY, [dialect.PLAIN_NGRAM], chat=chat, llama_engine="ik_llama")
 
 
 def test_the_drivers_overhead_grows_with_the_card_up_to_what_an_h200_takes(plan, models):

@@ -19,7 +19,7 @@ from .host.proxmox import ContainerQuestion, read_container
 from .host.root import THIS_MACHINE
 from .host.system import read_packages
 from .layout import NOUVEAU_BLOCK, Layout, ServiceFolder
-from .models import store
+from .models import claims, store
 from .proxmox import converge as containers
 from .release import history
 from .release.runtimes import runtime_for
@@ -77,16 +77,19 @@ def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collect
     cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users]
 
 
-def _add_models(cleanup: Cleanup, state: State, in_use: list[Release], *, remove: bool) -> None:
-    paths = [path for release in in_use for model in release.models for path in model.paths]
-    paths += [Path(word) for release in in_use for word in release.argv if word.startswith("/")]  # from extra_args
-    # A link may lead into one of our folders, or out of one.
-    needed = {path.resolve().parent for path in paths} | {path.parent.resolve() for path in paths}
+def _add_models(cleanup: Cleanup, layout: Layout, state: State, in_use: list[Release], *, remove: bool) -> None:
+    needed = claims.folders_of(in_use)
+    stored = [] if state.uninstalled else filter(None, map(history.release_at, layout.services.glob("*/releases/*")))
+    claimed = claims.folders_of(stored) | {Path(folder).resolve() for folder in state.model_folders}
+    cleanup.removals.append(("", partial(claims.give_up, layout, claimed - needed)))
     for model in store.stored_models(map(Path, state.model_folders)):
         if Path(model.folder).resolve() in needed:
             continue
         label = f"model {model.label} ({size_text(model.size)}) in {model.folder}"
-        if remove:
+        if others := claims.of_others(layout, Path(model.folder)):
+            path, claim = next(iter(others.items()))
+            cleanup.kept.append(f"{label}, which {claim.prefix} on {claim.host} uses; if that is gone, delete {path}")
+        elif remove:
             cleanup.removals.append((label, partial(store.remove, model)))
         else:
             cleanup.kept.append(f"{label}; --models removes it")
@@ -131,7 +134,7 @@ def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool
     _add_images(cleanup, layout, state, in_use)
     for label, path in _unused_paths(layout, staying, in_use):
         cleanup.delete(label, path)
-    _add_models(cleanup, state, in_use, remove=models)
+    _add_models(cleanup, layout, state, in_use, remove=models)
     return cleanup
 
 
@@ -193,7 +196,7 @@ def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
             cleanup.delete(str(path), path)
         for path in layout.folders:
             cleanup.delete(f"builds and logs in {layout.prefix}" if path == layout.builds else "", path)
-    _add_models(cleanup, state, [], remove=models)
+    _add_models(cleanup, layout, state, [], remove=models)
     cleanup.removals.append(("", partial(_vacate, layout, state)))
     if packages := sorted(set(state.packages) & set(read_packages(THIS_MACHINE) or [])):
         cleanup.kept.append(f"packages, which others may need; to remove: apt-get purge {' '.join(packages)}")

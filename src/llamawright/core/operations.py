@@ -20,7 +20,7 @@ from .jobs import Progress, Result
 from .layout import Layout, ServiceFolder
 from .measure import bench as benches
 from .measure import trials
-from .models import store
+from .models import claims, store
 from .plan.types import PlannedBuild, PlannedImage
 from .proxmox import converge as containers
 from .proxmox.wanted import WantedContainer
@@ -200,6 +200,7 @@ def running(layout: Layout, _: Request) -> Result:
 
 def _switch(layout: Layout, release: Release, request: Request, progress: Progress, **how: Any) -> Result:
     how |= {"by": request["by"], "gate": records.typed(Gate, request["gate"])}
+    claims.stake(layout, release)
     try:
         answer = switch(layout.service(release.service), release, progress, How(**how))
     except Failure as error:

@@ -97,6 +97,14 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """In a model's folder, for each prefix that serves it. Hosts may share that folder."""
+
+    host: str
+    prefix: str
+
+
+@dataclass(frozen=True)
 class Tuning:
     """What a service's process is given, and is checked for."""
 

@@ -74,10 +74,18 @@ def _dotted(numbers: tuple[int, ...]) -> str:
     return ".".join(map(str, numbers))
 
 
+def _while_a_card_is_there(igpus: list[Gpu]) -> list[str]:
+    """Without one, as before its driver is ready, the engine would take the iGPU. Any of that vendor's will do."""
+    makers = "|".join(sorted({gpu.pci_id.partition(":")[0] for gpu in igpus}))
+    with_driver = f'grep -Eihs "^PCI_ID=({makers}):" /sys/bus/pci/devices/*/drm/renderD*/../../uevent'
+    return ["/bin/sh", "-c", f'{with_driver} | grep -Eiqv "{"|".join(gpu.pci_id for gpu in igpus)}" && exec "$@"', "sh"]
+
+
 def _plan(request: Request) -> Toolchain:
     host, used = request.host, request.cards
     vendors = sorted({gpu.vendor for gpu in used})
     seen = [gpu for gpu in request.gpus if gpu.vendor in vendors]
+    unused = [gpu for gpu in seen if gpu not in used]
     notes = [note for gpu in used for note in _slow_paths(host, gpu)]
     glslc = version((host.packages or {}).get("glslc") or _GLSLC.get(repositories.release_tag(host)))
     if glslc and glslc < _GLSLC_WITH_INTEGER_DOT:
@@ -101,7 +109,8 @@ def _plan(request: Request) -> Toolchain:
         },
         devices=[f"Vulkan{index}" for index in range(len(used) or 1)],
         # Which number an iGPU gets beside a card is unknown, but the engine leaves it out by itself.
-        pin_devices=len(seen) == len(used),
+        pin_devices=not unused,
+        guard=_while_a_card_is_there(unused) if unused else [],
         device_nodes=[gpu.render_node for gpu in seen if gpu.render_node] + device_nodes(host) * ("nvidia" in vendors),
         wake_commands=WAKE_COMMANDS * ("nvidia" in vendors),
         service_env=env,

@@ -39,6 +39,7 @@ class Engine(ABC):
     spreads_experts: bool  # those that it leaves in RAM come from every card, and not just the first layers
     offloads_drafts: bool  # without being given a number of layers
     drafts_share_cache_types: bool  # or else they have f16
+    drafts_beside_projector: bool  # or else it drops the drafting, and exits if that has a model
     mixes_latent_caches: bool  # it takes any K and V types for a model whose keys are its values
     flash_attention_assumes_one_slot: bool = False  # on a CPU, and for a sliding window anywhere
     source_flags: str = ""  # a pattern for more that name a model, in place of ours

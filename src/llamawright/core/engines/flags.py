@@ -24,9 +24,11 @@ RECORDED = {
 }
 ALL_EXPERTS = ["--cpu-moe", "-cmoe"]
 PLACING = ["gpu_layers", "cpu_moe", "tensor_overrides", "fit_margin", "expert_cache"]
+OFF = {"off", "disabled", "false", "0"}
 FIT = ["--fit", "-fit"]
 CACHE_IN_RAM = ["--no-kv-offload", "-nkvo"]
 WHOLE_WINDOWS = ["--swa-full"]
+LAZY_MODE = ["--lazy-mode", "-lzm"]
 SHARED_CACHE = ["--kv-unified", "-kvu"]
 DENSE_IN_RAM = ["--n-cpu-ffn", "-ncffn"]
 DRAFT_LAYERS = ["--gpu-layers-draft", "-ngld", "--n-gpu-layers-draft", "--spec-draft-ngl"]

@@ -35,6 +35,7 @@ class IkLlama(Engine):
     spreads_experts = True
     offloads_drafts = False
     drafts_share_cache_types = True
+    drafts_beside_projector = False
     mixes_latent_caches = True
     flash_attention_assumes_one_slot = True
     spellings = (

@@ -23,13 +23,14 @@ class LlamaCpp(Engine):
     spreads_experts = False
     offloads_drafts = True
     drafts_share_cache_types = False
+    drafts_beside_projector = True
     mixes_latent_caches = False
     source_flags = r"--docker-repo|-dr|--(embd|fim|gpt-oss|vision)-[\w.-]+-(default|spec)"
     spellings = (
         *(dialect.FLASH_VALUE, dialect.REPACK, dialect.NO_REPACK, dialect.LOAD_MODES, dialect.FIT_TARGET),
         *(dialect.CPU_MOE, dialect.PROMPT_CACHE, dialect.CHECKPOINTS, dialect.REASONING, dialect.REASONING_BUDGET),
         *(dialect.TEMPLATE_ARGS, dialect.JINJA_BY_DEFAULT, dialect.REUSE_PORT, dialect.DRAFT_LIST),
-        *(dialect.PLAIN_NGRAM, dialect.EXPERT_CACHE, dialect.ROTATION, dialect.TRACE_LEVEL),
+        *(dialect.PLAIN_NGRAM, dialect.EXPERT_CACHE, dialect.LAZY_TABLES, dialect.ROTATION, dialect.TRACE_LEVEL),
     )
     shortcuts = Shortcuts(
         light={

@@ -55,7 +55,9 @@ def estimate(shape: Shape, run: Run) -> Estimate:
     states = run.sequences * (1 + run.draft_tokens if run.mtp and not run.is_ik else 1)
 
     gpu: Counter[str] = Counter()
-    ram: Counter[str] = Counter(dense=shape.input)
+    is_lazy = run.lazy_above is not None and shape.lazy_table > run.lazy_above
+    tables = shape.input - shape.lazy_table * is_lazy
+    ram: Counter[str] = Counter(dense=tables)
     dense, experts = shape.padded(shape.dense), shape.padded(shape.experts)
     borrowed = []
     for index, layer in enumerate(layers if run.mtp else layers[:trunk]):
@@ -84,7 +86,7 @@ def estimate(shape: Shape, run: Run) -> Estimate:
         Use(**gpu),
         Use(**ram),
         active_gpu=gpu["dense"] + _chosen(shape, gpu["experts"]),
-        active_ram=ram["dense"] - shape.input + (0 if copied else tied) + _chosen(shape, ram["experts"]),
+        active_ram=ram["dense"] - tables + (0 if copied else tied) + _chosen(shape, ram["experts"]),
         checkpoint=checkpoint,
         checkpoints=checkpoint * CHECKPOINTS * run.sequences,
     )

@@ -29,6 +29,7 @@ class Run:
     mtp: bool = False
     draft_tokens: int = 3  # counts only with `mtp`
     mmap: bool = True
+    lazy_above: int | None = None  # a lazy table of more bytes stays on disk
 
     @property
     def is_ik(self) -> bool:

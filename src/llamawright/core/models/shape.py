@@ -74,6 +74,11 @@ class Shape:
         return bool(self.number("attention.key_length_mla")) or self.pools_tokens
 
     @property
+    def lazy_table(self) -> int:
+        """Bytes of n-gram or per-layer embeddings, whose rows llama.cpp can read from disk as it needs them."""
+        return self.input - self.token_table if self.architecture in {"deepseek41", "gemma4", "qwen4exp"} else 0
+
+    @property
     def can_generate(self) -> bool:
         return self.architecture not in _ENCODERS
 

@@ -13,6 +13,7 @@ from ..engines.flags import (
     FIT,
     FLAGS,
     MORE_CACHE_TYPES,
+    OFF,
     PROJECTOR_DEVICE,
     PROJECTOR_IN_RAM,
     READING,
@@ -82,7 +83,7 @@ def cache_pairs(service: Service) -> list[tuple[str, str]]:
 def asks_for_fit(service: Service) -> bool | None:
     """What `extra_args` say of the engine's own fit, if anything."""
     if service.flags & set(FIT):
-        return service.argument(FIT) not in {"off", "0", "false"}
+        return service.argument(FIT) not in OFF
     return True if service.argument(FLAGS["gpu_layers"]) in {"auto", "-1"} else None
 
 

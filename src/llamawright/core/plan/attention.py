@@ -5,19 +5,25 @@ from collections.abc import Callable
 
 from ..backends.base import Decision
 from ..engines import ENGINES
+from ..engines.flags import FLAGS
 from ..errors import BadInput
 from ..memory.layers import windows_of
 from ..memory.run import is_quantised
+from ..settings import Service
 from .arguments import is_given, keeps_cache_in_ram
 from .fitting import Draft, Fitter
 from .placement import number_given
 from .tenants import Tenant
 
 
+def _is_left_to_the_engine(service: Service) -> bool:
+    return (service.argument(FLAGS["flash_attention"]) or "").lower() == "auto"
+
+
 def _is_at_risk(draft: Draft) -> bool:
     service = draft.service
     has_slots = (number_given(service, "slots") or 1) > 1
-    is_ours_to_choose = not is_given(service, "flash_attention")
+    is_ours_to_choose = not is_given(service, "flash_attention") or _is_left_to_the_engine(service)
     return ENGINES[service.engine].flash_attention_assumes_one_slot and has_slots and is_ours_to_choose
 
 
@@ -34,6 +40,8 @@ def _fault(draft: Draft, tenant: Tenant | None) -> str | None:
 def _without_flash_attention(draft: Draft, fault: str, decisions: list[Decision]) -> Draft:
     service = draft.service
     reason = f"with several slots, {service.engine}'s {fault}"
+    if _is_left_to_the_engine(service):
+        raise BadInput(f"{service.setting('extra_args')}: remove --flash-attn auto. It means on, and {reason}.")
     if is_quantised(service.cache_pair[1]):
         raise BadInput(
             f"{service.setting('kv_cache')}: a quantised V cache needs flash attention, and {reason}. Use one slot, "

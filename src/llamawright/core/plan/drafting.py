@@ -45,6 +45,8 @@ def drafting(speaker: Speaker) -> list[str]:
         return []
     if speaker.has(dialect.DRAFT_STAGES):
         return [word for method in chosen for word in ("--spec-type", _stage(service, method))]
+    if service.vision_projector and not speaker.engine.drafts_beside_projector:
+        speaker.refuse("draft_model" if service.draft_model else "speculative", "drafts beside a `vision_projector`")
     if speaker.has(dialect.DRAFT_LIST):
         names = {"ngram": "ngram-mod", "mtp": "draft-mtp", "draft": "draft-simple"}
         ngram = {"match": service.ngram_match, "min": service.ngram_min, "max": service.ngram_max}

@@ -79,7 +79,7 @@ class Fitter:
             return None
         helpers = {key: model.shape for key, model in draft.models.items() if key != "model" and model.shape}
         pool = gpu_pool(self.host, self.machine, self.settings, draft.hardware)
-        run = run_of(draft.service, draft.context[0])
+        run = run_of(Speaker(draft.service, self.host.managed.dialects.get(draft.build.id)), draft.context[0], pool)
         return Tenant(draft.service, draft.model.files[0].name, shape, run, pool, helpers)
 
     def _name_strangers(self) -> list[str]:

@@ -126,7 +126,8 @@ def _assumed(fitter: Fitter, release: Release, draft: Draft) -> dict[str, int]:
 def _with_launcher(fitter: Fitter, draft: Draft, release: Release, render: Render) -> Release:
     host, service, toolchain = fitter.host, draft.service, draft.hardware.toolchain
     folder, server, engine = Layout(host.prefix.path).service(service.name), release.server, ENGINES[service.engine]
-    gpu_test = [str(server), *engine.device_test_args(toolchain.devices)] if toolchain.devices else None
+    device_test = [*toolchain.guard, str(server), *engine.device_test_args(toolchain.devices)]
+    gpu_test = device_test if toolchain.devices else None
     values: dict[str, object] = {
         "name": service.name,
         "folder": folder,

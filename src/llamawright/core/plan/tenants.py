@@ -5,7 +5,8 @@ import dataclasses
 import re
 from dataclasses import dataclass
 
-from ..engines.flags import ATTENTION_LIMIT, DRAFT_CONTEXT, FLAGS, LATENT_MODE, WHOLE_WINDOWS
+from ..engines import dialect
+from ..engines.flags import ATTENTION_LIMIT, DRAFT_CONTEXT, FLAGS, LATENT_MODE, LAZY_MODE, OFF, WHOLE_WINDOWS
 from ..memory.estimate import Estimate, Use, estimate
 from ..memory.run import Run
 from ..models.shape import Shape
@@ -13,7 +14,9 @@ from ..settings import Service
 from ..sizes import GIB, MIB
 from .arguments import asks_for_mtp, keeps_cache_in_ram, keeps_helper_in_ram, placed_by_hand, shares_cache
 from .devices import GpuPool
+from .locking import locks_by_hand
 from .placement import ON_CPU, Placement, choices, number_given
+from .speaker import Speaker
 
 PROGRAM = 64 * MIB  # the server's own code and heap
 USUAL_MARGIN = GIB
@@ -23,12 +26,20 @@ def _number(service: Service, flags: list[str]) -> int:
     return int(given) if re.fullmatch("[0-9]{1,9}", given := service.argument(flags) or "") else 0
 
 
-def run_of(service: Service, context: int) -> Run:
+def _lazy_above(speaker: Speaker, pool: GpuPool | None) -> int | None:
+    service, mode = speaker.service, speaker.service.argument(LAZY_MODE) or "auto"
+    is_mapped = service.stream_from_disk or service.load_mode == "mmap"
+    # A mapping is locked as one span, table and all.
+    may_map = is_mapped or locks_by_hand(service) or (service.runtime == "none" and not (pool or service.load_mode))
+    if not speaker.has(dialect.LAZY_TABLES) or (may_map and service.memlock and not service.stream_from_disk):
+        return None
+    return {"on": 0, "auto": None if pool and pool.is_shared and not is_mapped else 4 * GIB}.get(mode)
+
+
+def run_of(speaker: Speaker, context: int, pool: GpuPool | None) -> Run:
+    service = speaker.service
     sizes = {key: size for key in ("slots", "batch", "ubatch") if (size := number_given(service, key))}
-    flash_off = service.flags & {"-no-fa", "--no-flash-attn"} or service.argument(FLAGS["flash_attention"]) in {
-        "off",
-        "0",
-    }
+    flash_off = service.flags & {"-no-fa", "--no-flash-attn"} or service.argument(FLAGS["flash_attention"]) in OFF
     run = Run(
         engine=service.engine,
         context=context,
@@ -38,6 +49,7 @@ def run_of(service: Service, context: int) -> Run:
         shared_cache=shares_cache(service),
         flash_attention=service.flash_attention is not False and not flash_off,
         mmap=service.stream_from_disk or service.load_mode == "mmap",  # the plan may yet lock a copy
+        lazy_above=_lazy_above(speaker, pool),
         unfolding=0 if service.argument(LATENT_MODE) == "1" else _number(service, ATTENTION_LIMIT) * MIB or None,
         mtp="mtp" in service.speculative or asks_for_mtp(service),
         draft_tokens=service.draft_tokens or Run.draft_tokens,
