@@ -185,6 +185,17 @@ def test_what_llama_cpp_foresees(llama_cpp, write):
         assert_foreseen(ours(model, run).ram, foreseen(llama_cpp, model, run)["Host"])
 
 
+def test_what_llama_cpp_foresees_with_mtp_in_a_file_of_its_own(llama_cpp):
+    model = headers.qwen35_35b_a3b(llama_cpp.folder / "sparse.gguf")
+    mtp = headers.qwen35_35b_a3b(llama_cpp.folder / "mtp.gguf", mtp="only")
+    run = replace(CPU, context=32_768, mtp=True)
+    log = llama_cpp.log(model, run, "-md", mtp, "--spec-type", "draft-mtp", until="projected to use")
+    rows = [list(map(int, row)) for row in re.findall(r"- Host .*= +(\d+) \+ +(\d+) \+ +(\d+)", log)]
+    assert_foreseen(ours(model, replace(run, has_drafter=True)).ram, rows[0])
+    draft = ours(mtp, replace(run, drafts_only=True)).ram
+    assert [(draft.dense + draft.experts) // MIB, draft.kv // MIB] == rows[1][:2]
+
+
 @pytest.mark.parametrize(
     ("write", "run"),
     [

@@ -150,12 +150,12 @@ def _write_qwen35(path, architecture, numbers, kind, count, value_heads, feed_fo
     if mtp:
         numbers["nextn_predict_layers"] = 1
         extra = {"nextn.eh_proj": (kind, 2 * width, width), **_norms(width, "nextn.enorm", "nextn.hnorm")}
-        layers.append(attention | extra)
+        layers = [{} if mtp == "only" else layer for layer in layers] + [attention | extra]
     return _write_model(path, architecture, numbers, 248_320, layers)
 
 
 def qwen35_35b_a3b(path, *, mtp=False):
-    """A hybrid MoE of 20 GB: 40 layers, 30 of them recurrent, and 8 of 256 experts."""
+    """A hybrid MoE of 20 GB: 40 layers, 30 of them recurrent, and 8 of 256 experts. `mtp` may be "only"."""
     numbers = _numbers(262_144, 2048, 0, 16, 2, 256) | {
         "expert_count": 256,
         "expert_used_count": 8,

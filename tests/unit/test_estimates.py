@@ -79,6 +79,39 @@ def test_sparse_attention_is_not_underestimated(shape_of, write, run, weights, c
     assert compute <= use.compute / MIB < 1.15 * compute
 
 
+@pytest.mark.parametrize(
+    ("architecture", "header", "cache"),
+    [
+        ("minimax-01", {"attention.recurrent_layers": [1, 0]}, 16.5),
+        ("minimax-m3", {"attention.indexer.key_length": 128, "attention.indexer.types": [0, 1]}, 40),
+        (
+            "mistral-large4",
+            {"block_count": 4, "attention.kv_source_map": [0, 1, 2, 2], "attention.indexer.types": [1, 0, 1, 1]}
+            | {"attention.kv_lora_rank": 512, "attention.key_length_mla": 192, "rope.dimension_count": 64}
+            | {"attention.indexer.key_length": 128},
+            66.2,
+        ),
+        (
+            "qwen4exp",
+            {"attention.recurrent_layers": [1, 0], "attention.indexer.key_length": 128}
+            | {"ssm.inner_size": 256, "ssm.state_size": 128, "ssm.group_count": 2},
+            24.7,
+        ),
+    ],
+)
+def test_caches_that_one_architecture_alone_has(architecture, header, cache):
+    header = {"block_count": 2, "attention.head_count": 2, "embedding_length": 256} | header
+    numbers, arrays = ({key: value for key, value in header.items() if type(value) is kind} for kind in (int, list))
+    use = estimate(Shape(architecture, numbers, arrays), replace(CPU, context=16_384)).ram
+    assert (use.kv + use.recurrent) / MIB == pytest.approx(cache, rel=0.01)
+
+
+def test_a_looped_model_has_a_cache_for_each_pass():
+    numbers = {"block_count": 2, "attention.head_count": 2, "embedding_length": 256}
+    once, twice = (estimate(Shape("nanbeige", numbers | {"num_loops": n}, dense=[5, 5]), CPU).ram for n in (1, 2))
+    assert (twice.kv, twice.dense) == (2 * once.kv, once.dense)
+
+
 def test_mtp_costs_only_when_it_is_used(shape_of):
     plain, with_mtp = shape_of(headers.qwen35_35b_a3b), shape_of(headers.qwen35_35b_a3b, mtp=True)
     assert estimate(with_mtp, CPU) == estimate(plain, CPU) == estimate(plain, replace(CPU, mtp=True))

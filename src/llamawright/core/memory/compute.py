@@ -32,7 +32,7 @@ def compute_buffers(shape: Shape, run: Run, layers: list[Layer], borrowed: list[
     if run.is_ik:  # it makes room for the logits of every token in a batch
         graph = max(graph, run.tokens * logits + hidden)
     inputs = masks + 4 * hidden
-    if run.mtp:  # drafts have a context of their own
+    if run.mtp and not run.drafts_only:  # drafts have a context of their own
         graph += masks + _widest_step(shape, run, layers[-1:], borrowed[-1:])
         inputs += masks + 2 * hidden
     output = logits * run.sequences
@@ -43,7 +43,7 @@ def _widest_step(shape: Shape, run: Run, layers: list[Layer], borrowed: list[Bor
     row = FLOAT * run.tokens  # one float for each token
     matrix, cache = map(max, zip(Borrowed(), *borrowed, strict=True)) if run.gpu_layers else Borrowed()
     attention = row * _attention(shape, run, layers) + cache + _unpacked_cache(run, layers)
-    attention += _pooled_step(shape, run, layers)
+    attention += _pooled_step(shape, run, layers) + _choosing_step(shape, run)
     if run.is_ik and shape.number("attention.kv_lora_rank"):
         attention += _unfolded_latents(shape, run)
     gaps = cache // 2  # that the copies of a cache leave, too small for a matrix
@@ -53,12 +53,12 @@ def _widest_step(shape: Shape, run: Run, layers: list[Layer], borrowed: list[Bor
 
 def _cells(shape: Shape, run: Run) -> int:
     """An encoder has no cache, and sees only its batch."""
-    return run.cells if shape.can_generate else run.tokens
+    return run.cells if shape.has_cache else run.tokens
 
 
 def _masks(shape: Shape, run: Run, layers: list[Layer]) -> int:
     windows = {layer.window for layer in layers if layer.keys}
-    cells = sum(map(run.window_cells, windows)) if shape.can_generate else run.tokens
+    cells = sum(map(run.window_cells, windows)) if shape.has_cache else run.tokens
     cells += sum(map(run.pooled_cells, {layer.pools for layer in layers}))
     if shape.architecture == "deepseek4":  # its indexer has a mask of its own
         cells += _pooled_rows(run, layers)
@@ -82,7 +82,15 @@ def _attention(shape: Shape, run: Run, layers: list[Layer]) -> int:
     queries, latent = 3 * heads * key, shape.number("attention.key_length_mla")
     if latent and shape.number("attention.indexer.key_length") and not run.is_ik:  # an indexer scores every cell
         queries = max(queries, heads * (2 * key + latent) + cells)
-    return queries + (0 if run.flash_attention else heads * cells)
+    scores = {"inkling2": heads, "inkling2_loop": heads, "minimax-m3": shape.number("attention.indexer.head_count")}
+    return queries + cells * max(2 * scores.get(shape.architecture, 0), 0 if run.flash_attention else heads)
+
+
+def _choosing_step(shape: Shape, run: Run) -> int:
+    """For an indexer of pooled keys. Where slots share the cache, it may have to pool all of them anew."""
+    masks, keys = {"glm5-next": (0, 12), "qwen4exp": (1, 3)}.get(shape.architecture, (0, 0))
+    regrouping = keys * FLOAT * shape.number("attention.indexer.key_length") * (run.sequences > run.streams)
+    return run.cells * (masks * _mask_column(run) + regrouping)
 
 
 def _pooled_step(shape: Shape, run: Run, layers: list[Layer]) -> int:

@@ -41,18 +41,27 @@ class Estimate:
 
 def estimate(shape: Shape, run: Run) -> Estimate:
     run = dataclasses.replace(
-        run, context=run.context or shape.number("context_length") or 4096, mtp=run.mtp and shape.has_mtp
+        run,
+        context=run.context or shape.number("context_length") or 4096,
+        mtp=run.mtp and shape.has_mtp,
+        flash_attention=run.flash_attention and shape.architecture != "grok",
     )
     if shape.pools_tokens and not run.is_ik:
         run, layers = run.with_slots_apart(), pooling_layers(shape)
     else:
         layers = layers_of(shape, always_latent=run.is_ik)
     trunk = shape.layers - shape.mtp_layers
+    if not (run.flash_attention or run.is_ik):  # its transposed rows of values are all as long as the longest
+        longest = max((layer.values for layer in layers), default=0)
+        layers = [layer._replace(values=longest if layer.values else 0) for layer in layers]
+    if run.drafts_only:
+        layers = [Layer()] * trunk + layers[trunk:]
     # llama.cpp offloads the output first, and ik_llama last.
     first_on_gpu = shape.layers - run.gpu_layers + (0 if run.is_ik else 1)
     output_on_gpu = run.gpu_layers > (shape.layers if run.is_ik else 0)
     # llama.cpp keeps a state for each drafted token, to go back to.
-    states = run.sequences * (1 + run.draft_tokens if run.mtp and not run.is_ik else 1)
+    goes_back = (run.mtp or run.has_drafter) and not run.is_ik and shape.architecture != "qwen3next"
+    states = run.sequences * (1 + run.draft_tokens * goes_back)
 
     gpu: Counter[str] = Counter()
     is_lazy = run.lazy_above is not None and shape.lazy_table > run.lazy_above
@@ -72,11 +81,11 @@ def estimate(shape: Shape, run: Run) -> Estimate:
         cache_side = ram if run.cache_in_ram else side
         cache_side["kv"] += kv + 4 * layer.rotations * is_quantised(types[0])
         cache_side["recurrent"] += 4 * layer.state * states
-        matrix = (experts[index] or dense[index]) // 3  # gate, up or down
+        matrix = experts[index] // 3 * (1 + shape.fused_experts) or dense[index] // 3  # gate, up or down
         lends_matrix = (experts_side if experts[index] else side) is ram
         borrowed.append(Borrowed(matrix if lends_matrix else 0, kv if cache_side is ram else 0))
 
-    tied = shape.token_table if shape.can_generate and not shape.output_matrix else 0
+    tied = shape.token_table if shape.has_cache and not shape.output_matrix else 0
     copied = output_on_gpu or (run.is_ik and not run.mmap)  # or else the table itself is the output matrix
     (gpu if output_on_gpu else ram)["dense"] += shape.output + (tied if copied else 0)
     gpu["compute"], ram["compute"] = compute_buffers(shape, run, layers, borrowed)

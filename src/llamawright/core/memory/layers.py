@@ -36,8 +36,8 @@ _WINDOWS = {
     "ricursive": Windows(5),
     "smallthinker": Windows(4, full_first=True),
 }
-_LAYERS_WITH_OWN_CACHE = {"gemma3n": 20}
-_ATTENTION_INTERVALS = {"qwen3next": 4, "qwen35": 4, "qwen35moe": 4}
+_LAYERS_WITH_OWN_CACHE = {"gemma3n": 20, "gemma4-assistant": 0}
+_ATTENTION_INTERVALS = {"minimax-01": 8, "qwen3next": 4, "qwen35": 4, "qwen35moe": 4}
 _NO_ATTENTION = {"arwkv7", "mamba", "mamba2", "rwkv6", "rwkv6qwen2", "rwkv7"}
 _STATE_BESIDE_ATTENTION = {"falcon-h1"}
 _FEED_FORWARD_APART = {"nemotron_h", "nemotron_h_moe"}  # a layer that has one has nothing else
@@ -55,7 +55,7 @@ class Layer(NamedTuple):
 
 def layers_of(shape: Shape, *, always_latent: bool) -> list[Layer]:
     """`always_latent` is for an engine that uses MLA even with a file that was converted without it."""
-    if not shape.can_generate:
+    if not shape.has_cache:
         return [Layer()] * shape.layers
     heads = shape.each_layer("attention.head_count")
     kv_heads = shape.each_layer("attention.head_count_kv") if _has(shape, "attention.head_count_kv") else heads
@@ -71,8 +71,8 @@ def layers_of(shape: Shape, *, always_latent: bool) -> list[Layer]:
         full = windowed = (rank + shape.number("rope.dimension_count"), 0)
     beside = state if shape.architecture in _STATE_BESIDE_ATTENTION else 0
     recurrent = _recurrent(shape, kv_heads) if state and not beside else [False] * shape.layers
-    # Sparse attention keeps one more key for each token, to choose tokens by.
-    indexer, indexed = shape.number("attention.indexer.key_length"), shape.each_layer("attention.indexer.types", 1)
+    indexer, indexed = _indexer(shape), shape.each_layer("attention.indexer.types", 1)
+    borrowing = {index for index, to in enumerate(shape.arrays.get("attention.kv_source_map", [])) if to != index}
     apart = shape.architecture in _FEED_FORWARD_APART
     no_attention = shape.each_layer("feed_forward_length") if apart else [0] * shape.layers
     layers = []
@@ -83,8 +83,17 @@ def layers_of(shape: Shape, *, always_latent: bool) -> list[Layer]:
             layers.append(Layer(state=state))
         else:
             key, value = windowed if window else full
-            layers.append(Layer(count * key + (indexer if indexed[index] else 0), count * value, window, beside))
+            own, extra = count * (index not in borrowing), indexer if indexed[index] else Layer()
+            layers.append(Layer(own * key + extra.keys, own * value + extra.values, window, beside))
     return layers
+
+
+def _indexer(shape: Shape) -> Layer:
+    """What sparse attention keeps for each token, to choose tokens by."""
+    key = shape.number("attention.indexer.key_length")
+    if shape.architecture == "minimax-m3":  # with a row of values that nothing reads
+        return Layer(key, head_sizes(shape, "")[1])
+    return Layer(key * {"glm5-next": 3, "qwen4exp": 2}.get(shape.architecture, 1))  # raw, and pooled
 
 
 def pooling_layers(shape: Shape) -> list[Layer]:
@@ -138,6 +147,8 @@ def _state(shape: Shape) -> int:
     history = max(number("ssm.conv_kernel", 4) - 1, 0)
     if head := number("wkv.head_size"):
         return width * (number("token_shift_count", 2) + head)
+    if shape.architecture == "minimax-01":
+        return shape.largest("attention.head_count") * head_sizes(shape, "")[0] ** 2
     if length := number("shortconv.l_cache"):
         return width * (length - 1)
     if head := number("kda.head_dim"):

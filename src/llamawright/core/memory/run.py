@@ -27,7 +27,9 @@ class Run:
     cpu_moe_layers: int = 0
     unfolding: int | None = None  # the most of an MLA cache that ik_llama unfolds at once, in bytes
     mtp: bool = False
-    draft_tokens: int = 3  # counts only with `mtp`
+    drafts_only: bool = False  # with `mtp`, for another file's model
+    has_drafter: bool = False  # another file drafts from its hidden states
+    draft_tokens: int = 3  # counts only with `mtp` or `has_drafter`
     mmap: bool = True
     lazy_above: int | None = None  # a lazy table of more bytes stays on disk
 

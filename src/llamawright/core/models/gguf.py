@@ -171,6 +171,7 @@ def _shape(metadata: dict[str, Any], tensors: list[_Tensor], data_size: int) -> 
         token_table=sizes.get("token_embd.weight", 0),
         output=sum(sizes.values()) - sum(dense) - sum(experts) - inputs,
         output_matrix=sizes.get("output.weight", 0),
+        fused_experts=any(match[2] == "ffn_gate_up_exps" for match in in_layers.values()),
     )
 
 

@@ -11,6 +11,8 @@ _ENCODERS = frozenset({
     "bert", "clip", "eurobert", "gemma-embedding", "gemma-embedding2", "jina-bert-v2", "jina-bert-v3",
     "modern-bert", "neo-bert", "nomic-bert", "nomic-bert-moe", "t5encoder", "wavtokenizer-dec",
 })  # fmt: skip
+# They draft from another model's hidden states.
+DRAFTERS = frozenset({"dflash", "eagle3"})
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Shape:
     token_table: int = 0  # the part of `input` that is token_embd.weight
     output: int = 0  # all the rest, and so the whole of a projector
     output_matrix: int = 0  # the part of `output` that is output.weight
+    fused_experts: bool = False  # gate and up are one tensor
 
     def number(self, key: str, default: int = 0) -> int:
         return self.numbers.get(key, default)
@@ -46,8 +49,9 @@ class Shape:
 
     @property
     def layers(self) -> int:
-        """As the engines count them for offloading: with the MTP layers, without the output."""
-        return min(max(self.number("block_count"), len(self.dense)), MAX_LAYERS)
+        """As the engines count them for offloading: with the MTP layers and any loops, without the output."""
+        passes = self.number("num_loops", 1) if self.architecture == "nanbeige" else 1
+        return min(max(passes * self.number("block_count"), len(self.dense)), MAX_LAYERS)
 
     @property
     def mtp_layers(self) -> int:
@@ -58,6 +62,10 @@ class Shape:
     def has_mtp(self) -> bool:
         """Some files announce MTP layers whose tensors were left out."""
         return any(self.dense[self.layers - self.mtp_layers :])
+
+    @property
+    def is_only_mtp(self) -> bool:
+        return self.has_mtp and not any(self.dense[: self.layers - self.mtp_layers])
 
     @property
     def is_moe(self) -> bool:
@@ -79,8 +87,13 @@ class Shape:
         return self.input - self.token_table if self.architecture in {"deepseek41", "gemma4", "qwen4exp"} else 0
 
     @property
-    def can_generate(self) -> bool:
+    def has_cache(self) -> bool:
         return self.architecture not in _ENCODERS
+
+    @property
+    def can_generate(self) -> bool:
+        is_causal = self.number("attention.causal", 1) or self.architecture in DRAFTERS
+        return self.has_cache and bool(is_causal) and self.architecture != "llama-embed"
 
     @property
     def weights(self) -> int:
@@ -97,4 +110,5 @@ def merged(shapes: list[Shape]) -> Shape:
         token_table=sum(shape.token_table for shape in shapes),
         output=sum(shape.output for shape in shapes),
         output_matrix=sum(shape.output_matrix for shape in shapes),
+        fused_experts=any(shape.fused_experts for shape in shapes),
     )

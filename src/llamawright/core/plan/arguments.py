@@ -68,16 +68,23 @@ def uncounted_models(service: Service) -> list[str]:
     return keys + ["draft_model"] * bool(names_draft)
 
 
+def _more_cache_pair(service: Service, whose: str) -> tuple[str, str]:
+    engine = ENGINES[service.engine]
+    known = {name.lower(): name for name in engine.cache_types}
+    usual = ("f16", "f16") if whose == "draft" and not engine.drafts_share_cache_types else service.cache_pair
+    given = [(service.argument([each.format(half) for each in MORE_CACHE_TYPES[whose]]) or "").lower() for half in "kv"]
+    keys, values = (known.get(name.partition(",")[0], otherwise) for name, otherwise in zip(given, usual, strict=True))
+    return keys, values
+
+
+def draft_cache_pair(service: Service) -> tuple[str, str]:
+    return _more_cache_pair(service, "draft")
+
+
 def cache_pairs(service: Service) -> list[tuple[str, str]]:
     """All that its build needs kernels for."""
-    engine, own = ENGINES[service.engine], service.cache_pair
-    known, pairs = {name.lower(): name for name in engine.cache_types}, [own]
-    for whose, spellings in MORE_CACHE_TYPES.items():
-        usual = ("f16", "f16") if whose == "draft" and not engine.drafts_share_cache_types else own
-        given = [(service.argument([each.format(half) for each in spellings]) or "").lower() for half in "kv"]
-        pair = [known.get(name.partition(",")[0], otherwise) for name, otherwise in zip(given, usual, strict=True)]
-        pairs += [(pair[0], pair[1])] * any(given)
-    return pairs
+    flags = {whose: {each.format(half) for each in forms for half in "kv"} for whose, forms in MORE_CACHE_TYPES.items()}
+    return [service.cache_pair, *(_more_cache_pair(service, whose) for whose in flags if service.flags & flags[whose])]
 
 
 def asks_for_fit(service: Service) -> bool | None:

@@ -1,8 +1,9 @@
 """Speculative decoding, which has had three spellings."""
 
 from ..engines import dialect
+from ..engines.flags import FLAGS
 from ..errors import BadInput
-from ..models.shape import Shape
+from ..models.shape import DRAFTERS, Shape
 from ..settings import Service
 from .speaker import Speaker
 
@@ -11,7 +12,9 @@ _NEEDS = {"ngram_match": {"ngram"}, "ngram_min": {"ngram"}, "ngram_max": {"ngram
 
 def methods(service: Service) -> list[str]:
     """The cheap one goes first."""
-    named = {*service.speculative, *["draft"] * bool(service.draft_model)}
+    by_hand = [value for flag, value in service.argument_pairs if flag in FLAGS["speculative"]]
+    is_explained = any("draft-" in value for value in by_hand)  # the engine would add ours to that
+    named = {*service.speculative, *["draft"] * bool(service.draft_model and not is_explained)}
     return [method for method in ("ngram", "mtp", "draft") if method in named]
 
 
@@ -19,7 +22,10 @@ def check_drafting(service: Service) -> None:
     if "draft" in service.speculative and not service.draft_model:
         raise BadInput(f"{service.setting('speculative')}: draft needs a `draft_model`.")
     for key, needed in _NEEDS.items():
-        if getattr(service, key) is not None and not needed & set(methods(service)):
+        if getattr(service, key) is not None and not needed & {
+            *service.speculative,
+            *["draft"] * bool(service.draft_model),
+        }:
             raise BadInput(
                 f"{service.setting(key)}: has no effect without {' or '.join(sorted(needed))} in `speculative`."
             )
@@ -37,22 +43,23 @@ def _options(given: dict[str, int | None]) -> list[str]:
     return [word for flag, value in given.items() if value is not None for word in (flag, str(value))]
 
 
-def drafting(speaker: Speaker) -> list[str]:
+def drafting(speaker: Speaker, drafter: Shape | None) -> list[str]:
     service, chosen = speaker.service, methods(speaker.service)
     if "mtp" in chosen:  # then a draft model is the file that holds its layers
         chosen = [method for method in chosen if method != "draft"]
-    if not chosen:
+    if not (chosen or service.draft_model):
         return []
     if speaker.has(dialect.DRAFT_STAGES):
         return [word for method in chosen for word in ("--spec-type", _stage(service, method))]
     if service.vision_projector and not speaker.engine.drafts_beside_projector:
         speaker.refuse("draft_model" if service.draft_model else "speculative", "drafts beside a `vision_projector`")
     if speaker.has(dialect.DRAFT_LIST):
-        names = {"ngram": "ngram-mod", "mtp": "draft-mtp", "draft": "draft-simple"}
+        kind = drafter.architecture if drafter and drafter.architecture in DRAFTERS else "simple"
+        names = {"ngram": "ngram-mod", "mtp": "draft-mtp", "draft": f"draft-{kind}"}
         ngram = {"match": service.ngram_match, "min": service.ngram_min, "max": service.ngram_max}
         options = {f"--spec-ngram-mod-n-{name}": value for name, value in ngram.items()}
         options["--spec-draft-n-max"] = service.draft_tokens
-        return ["--spec-type", ",".join(names[method] for method in chosen), *_options(options)]
+        return ["--spec-type", ",".join(names[method] for method in chosen)] * bool(chosen) + _options(options)
     return _with_shared_options(speaker, chosen)
 
 

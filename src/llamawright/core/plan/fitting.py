@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 from ..backends.base import Decision
+from ..engines.flags import FLAGS
 from ..host.facts import Host
+from ..models.shape import Shape
 from ..settings import Service, Settings
 from ..sizes import size_text
 from ..stored import Model, Source
@@ -48,12 +50,21 @@ class Draft:
             return trained, "the model was trained for that much"
         return DEFAULT_CONTEXT, f"the default{f'; the model allows {trained}' if trained else ''}"
 
-    def with_whole_inputs(self) -> "Draft":
-        """An encoder refuses any input that it cannot compute at once."""
-        if not self.model.shape or self.model.shape.can_generate:
-            return self
-        sizes: dict[str, Any] = {key: self.context[0] for key in ("batch", "ubatch") if not is_given(self.service, key)}
-        return dataclasses.replace(self, service=dataclasses.replace(self.service, **sizes))
+    @property
+    def drafter(self) -> Shape | None:
+        return self.models["draft_model"].shape if "draft_model" in self.models else None
+
+    def suited_to_its_models(self) -> "Draft":
+        service, shape = self.service, self.model.shape
+        needs: dict[str, Any] = {}
+        if shape and not shape.can_generate:  # an encoder refuses any input that it cannot compute at once
+            needs |= dict.fromkeys(["batch", "ubatch"], self.context[0])
+        if shape and shape.architecture == "minimax-m3":  # slots that share a cache lose its sparse attention
+            needs["slots"] = 1
+        needs = {key: value for key, value in needs.items() if not is_given(service, key)}
+        if self.drafter and self.drafter.is_only_mtp and not service.flags & set(FLAGS["speculative"]):
+            needs["speculative"] = [*service.speculative, "mtp"]
+        return dataclasses.replace(self, service=dataclasses.replace(service, **needs))
 
 
 @dataclass
@@ -79,7 +90,8 @@ class Fitter:
             return None
         helpers = {key: model.shape for key, model in draft.models.items() if key != "model" and model.shape}
         pool = gpu_pool(self.host, self.machine, self.settings, draft.hardware)
-        run = run_of(Speaker(draft.service, self.host.managed.dialects.get(draft.build.id)), draft.context[0], pool)
+        speaker = Speaker(draft.service, self.host.managed.dialects.get(draft.build.id))
+        run = run_of(speaker, draft.context[0], pool, draft.drafter)
         return Tenant(draft.service, draft.model.files[0].name, shape, run, pool, helpers)
 
     def _name_strangers(self) -> list[str]:

@@ -20,6 +20,7 @@ from .speaker import Speaker
 EVERY_LAYER = 999
 _VERBOSITY = ["--log-verbosity", "--verbosity", "-lv"]
 _EXPERT_TENSORS = ["ffn_up_exps", "ffn_gate_exps", "ffn_down_exps"]
+_FUSED_EXPERT_TENSORS = ["ffn_gate_up_exps", "ffn_gate_up_exps", "ffn_down_exps"]  # in thirds, like those
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,14 @@ def _experts_pattern(count: int, layers: int) -> str:
 def _experts_in_ram(service: Service, shape: Shape) -> int:
     """About how many layers' experts stay on the CPU. The first pattern that matches counts."""
     rules = [each.rpartition("=") for each in _overrides(service, shape.layers)]
-    names = [f"blk.{layer}.{tensor}.weight" for layer in range(shape.layers) for tensor in _EXPERT_TENSORS]
+    tensors = _FUSED_EXPERT_TENSORS if shape.fused_experts else _EXPERT_TENSORS
+    names = [f"blk.{layer}.{tensor}.weight" for layer in range(shape.layers) for tensor in tensors]
     try:
         with warnings.catch_warnings(action="ignore"):  # C++'s dialect is not quite Python's
             places = [next((to for pattern, _, to in rules if re.search(pattern, name)), "") for name in names]
     except re.error:
         return number_given(service, "cpu_moe") or 0
-    return sum(place == "CPU" or place.endswith("_Host") for place in places) // len(_EXPERT_TENSORS)
+    return sum(place == "CPU" or place.endswith("_Host") for place in places) // len(tensors)
 
 
 def choices(service: Service, shape: Shape) -> list[Placement]:

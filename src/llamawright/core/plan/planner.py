@@ -90,7 +90,7 @@ class _Planner:
                 key: found.get(key) or _unknown_model(self.host, name) for key, name in service.model_names.items()
             }
             parts = self.builds[service.name], self.hardware[service.name], self.resolved.sources[service.name]
-            drafts.append(Draft(service, *parts, models).with_whole_inputs())
+            drafts.append(Draft(service, *parts, models).suited_to_its_models())
         host = _with_listed_services(self.host, self.settings)
         fit = partial(Fitter, host, node.host if node else host, self.settings)
         drafts = with_sound_attention(drafts, lambda tried: fit(tried, [], [], []), self.decisions)

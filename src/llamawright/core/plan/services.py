@@ -2,12 +2,12 @@
 
 import dataclasses
 import hashlib
+from functools import partial
 
 from ..backends.base import Decision
 from ..containers.docker import SOCKET
 from ..engines import ENGINES
 from ..engines.flags import EMBEDDING, FLAGS, NO_SLOTS_ROUTE
-from ..errors import BadInput
 from ..host.hardware import cpu_list_text
 from ..layout import SERVER_IN_IMAGE, Layout, ServiceFolder
 from ..records import digest
@@ -15,7 +15,7 @@ from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
 from . import drafting, exposure, features, refusals
-from .arguments import files_to_read, shares_cache, uncounted_models
+from .arguments import files_to_read
 from .confinement import plan_confinement
 from .container_tools import has_old_compose
 from .cpus import choose_threads
@@ -23,7 +23,7 @@ from .devices import held_key
 from .differences import why_restart, why_switch
 from .drift import drift_of, restart_reason
 from .fitting import Draft, Fitter
-from .placement import number_given
+from .model_checks import check_models, model_notes
 from .sandbox import plan_sandbox
 from .service_tuning import tuning_env
 from .speaker import Speaker
@@ -31,51 +31,12 @@ from .types import PlannedService, Render
 
 _LONGEST_USER_NAME = 31
 _SECONDS_BETWEEN_TRIES = 5
-_STRETCHING = {"--rope-scale", "--rope-freq-scale", "--override-kv"}
 _TEMPLATES = {"systemd": "service.j2", "docker": "compose.service.j2", "podman": "quadlet.j2", "none": "run.j2"}
 
 
 def user_name(service: str) -> str:
     name = f"llamawright-{service}"
     return name if len(name) <= _LONGEST_USER_NAME and "." not in name else f"llamawright-{digest(service)}"
-
-
-def _check_models(draft: Draft) -> None:
-    service = draft.service
-    drafting.check_model(service, draft.model.shape)
-    for key, model in draft.models.items():
-        if model.shape and (model.shape.architecture == "clip") != (key == "vision_projector"):
-            what = "is no projector. Name the mmproj file" if key == "vision_projector" else "is a vision projector"
-            raise BadInput(f"{service.setting(key)}: {model.files[0].name} {what}.")
-    shape, (keys, values) = draft.model.shape, service.cache_pair
-    is_mixed = shape and shape.keys_are_values and (keys != values or keys == "f8_e4m3")
-    if is_mixed and not ENGINES[service.engine].mixes_latent_caches:
-        raise BadInput(
-            f"{service.setting('kv_cache')}: for this model, {service.engine} needs one type for both K and V, "
-            "and not f8_e4m3. Use q8_0, for one."
-        )
-    if service.embeddings is False and draft.model.shape and not draft.model.shape.can_generate:
-        raise BadInput(f"{service.setting('embeddings')}: this model cannot chat. Remove the setting.")
-
-
-def _model_notes(draft: Draft) -> list[str]:
-    service, shape, trained, notes = draft.service, draft.model.shape, draft.model.trained_context, []
-    if shape and ENGINES[service.engine].garbles(shape):
-        notes.append(
-            f"{service.name}: the {service.engine} that we test garbles this kind of model. If this one does too, "
-            "the release fails its check. Use the other engine."
-        )
-    notes += [
-        f"{service.setting('extra_args')}: the plan cannot count a model that is named there. Set `{key}` instead."
-        for key in uncounted_models(service)
-    ]
-    each = draft.context[0] // (1 if shares_cache(service) else number_given(service, "slots") or 1)
-    if trained and each > trained and not service.flags & _STRETCHING:
-        notes.append(
-            f"{service.setting('context')}: the model was trained for {trained} tokens, so one request can make use "
-            f"of no more than that, though memory is set aside for {each}."
-        )
-    return notes
 
 
 def _embedding_arguments(draft: Draft) -> list[str]:
@@ -96,7 +57,8 @@ def _arguments(fitter: Fitter, draft: Draft, speaker: Speaker, folder: ServiceFo
         *("--ctx-size", str(context)),
         *("--threads", str(choose_threads(fitter.host, service, tuning.cpus, fitter.decisions))),
         *fitter.arguments(speaker, draft),
-        *(word for feature in [*features.ALL, drafting.drafting] for word in speaker.say(feature)),
+        *(word for feature in features.ALL for word in speaker.say(feature)),
+        *speaker.say(partial(drafting.drafting, drafter=draft.drafter)),
         *(word for key, each in draft.models.items() if key != "model" for word in (FLAGS[key][0], str(each.paths[0]))),
         *_embedding_arguments(draft),
         *["--metrics"] * service.metrics,
@@ -155,12 +117,12 @@ def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Rend
     host, service, toolchain = fitter.host, draft.service, draft.hardware.toolchain
     layout, address = Layout(host.prefix.path), exposure.choose_address(host, service, fitter.decisions)
     refusals.check_place(host, service, address)
-    _check_models(draft)
+    check_models(draft)
     for unit in service.stop_units:
         fitter.decisions.append(Decision(f"{service.name}: stops", unit, "it is set"))
     if service.tuned:
         fitter.decisions.append(Decision(f"{service.name}: tuned", ", ".join(service.tuned), "`autotune` chose these"))
-    fitter.notes += _model_notes(draft) + exposure.firewall_notes(host, service, address)
+    fitter.notes += model_notes(draft) + exposure.firewall_notes(host, service, address)
     speaker = Speaker(service, host.managed.dialects.get(draft.build.id), fitter.notes)
     if NO_SLOTS_ROUTE in service.flags and service.drain_seconds:
         speaker.note("extra_args", f"with {NO_SLOTS_ROUTE}, a restart cannot see requests in flight, and cuts them.")

@@ -9,10 +9,17 @@ from ..engines import dialect
 from ..engines.flags import ATTENTION_LIMIT, DRAFT_CONTEXT, FLAGS, LATENT_MODE, LAZY_MODE, OFF, WHOLE_WINDOWS
 from ..memory.estimate import Estimate, Use, estimate
 from ..memory.run import Run
-from ..models.shape import Shape
+from ..models.shape import DRAFTERS, Shape
 from ..settings import Service
 from ..sizes import GIB, MIB
-from .arguments import asks_for_mtp, keeps_cache_in_ram, keeps_helper_in_ram, placed_by_hand, shares_cache
+from .arguments import (
+    asks_for_mtp,
+    draft_cache_pair,
+    keeps_cache_in_ram,
+    keeps_helper_in_ram,
+    placed_by_hand,
+    shares_cache,
+)
 from .devices import GpuPool
 from .locking import locks_by_hand
 from .placement import ON_CPU, Placement, choices, number_given
@@ -36,10 +43,11 @@ def _lazy_above(speaker: Speaker, pool: GpuPool | None) -> int | None:
     return {"on": 0, "auto": None if pool and pool.is_shared and not is_mapped else 4 * GIB}.get(mode)
 
 
-def run_of(speaker: Speaker, context: int, pool: GpuPool | None) -> Run:
+def run_of(speaker: Speaker, context: int, pool: GpuPool | None, draft: Shape | None) -> Run:
     service = speaker.service
     sizes = {key: size for key in ("slots", "batch", "ubatch") if (size := number_given(service, key))}
     flash_off = service.flags & {"-no-fa", "--no-flash-attn"} or service.argument(FLAGS["flash_attention"]) in OFF
+    mtp = "mtp" in service.speculative or asks_for_mtp(service)
     run = Run(
         engine=service.engine,
         context=context,
@@ -51,8 +59,9 @@ def run_of(speaker: Speaker, context: int, pool: GpuPool | None) -> Run:
         mmap=service.stream_from_disk or service.load_mode == "mmap",  # the plan may yet lock a copy
         lazy_above=_lazy_above(speaker, pool),
         unfolding=0 if service.argument(LATENT_MODE) == "1" else _number(service, ATTENTION_LIMIT) * MIB or None,
-        mtp="mtp" in service.speculative or asks_for_mtp(service),
-        draft_tokens=service.draft_tokens or Run.draft_tokens,
+        mtp=mtp,
+        has_drafter=bool(draft and (mtp or draft.architecture in DRAFTERS)),
+        draft_tokens=number_given(service, "draft_tokens") or Run.draft_tokens,
     )
     return dataclasses.replace(run, **sizes)  # type: ignore[arg-type]
 
@@ -77,7 +86,9 @@ class Tenant:
 
     def _helpers_run(self, key: str) -> Run:
         on_gpu = bool(self.pool) and not keeps_helper_in_ram(self.service, key)
-        run = dataclasses.replace(self.run, mtp=False, gpu_layers=Run.gpu_layers * on_gpu)
+        is_mtp = key == "draft_model" and self.run.mtp
+        run = dataclasses.replace(self.run, mtp=is_mtp, drafts_only=is_mtp, gpu_layers=Run.gpu_layers * on_gpu)
+        run = dataclasses.replace(run, has_drafter=False, cache_types=draft_cache_pair(self.service))
         context = _number(self.service, DRAFT_CONTEXT) or run.context // run.sequences
         return dataclasses.replace(run, context=context, slots=1) if run.is_ik else run
 
