@@ -2,6 +2,7 @@
 - name: Go back to the previous release
   hosts: all
   gather_facts: false
+  any_errors_fatal: true  # a host that cannot be looked at may be where the last run was
   vars:
     llamawright_goal: manage
   roles:

@@ -10,11 +10,12 @@ from pathlib import Path
 import yaml
 
 from .core import records
-from .core.errors import BadInput
+from .core.errors import BadInput, concerning
 from .core.layout import DEFAULT_SERVICE
 from .core.models.names import is_path
 from .core.sizes import MIB
 from .core.urls import is_local
+from .core.vocabulary import INHERITED
 from .literal_yaml import write_literal_yaml
 from .places import config_folder
 
@@ -36,15 +37,21 @@ def _choices_file() -> Path:
     return config_folder() / "choices.json"
 
 
+def _engine_of(flags: dict[str, str]) -> object:
+    with concerning("--engine"):
+        return INHERITED["engine"].read(flags.get("engine") or INHERITED["engine"].default)
+
+
 def with_remembered(flags: dict[str, str]) -> dict[str, str]:
     def full(name: str, value: str) -> str:
         names_a_path = {"prefix": bool, "model": is_path, "source": is_local}.get(name)
         return os.path.abspath(os.path.expanduser(value)) if names_a_path and names_a_path(value) else value
 
     remembered = (records.load(Choices, _choices_file()) or Choices()).flags
-    if "source" in flags:
-        remembered.pop("ref", None)  # it belonged to the old source
-    return remembered | {name: full(name, value) for name, value in flags.items()}
+    engines = {_engine_of(each) for each in (remembered, remembered | flags)}
+    outdated = ["source", "ref"] if len(engines) > 1 else ["ref"] * ("source" in flags)
+    chosen = remembered | dict.fromkeys(outdated, "") | flags
+    return {name: full(name, value) for name, value in chosen.items() if value}
 
 
 class Inventory:
@@ -76,7 +83,7 @@ class Inventory:
         return {"ANSIBLE_INVENTORY_ENABLED": "script,auto,yaml,llamawright.llm.ini,toml"} if has_mark else {}
 
     def remember(self) -> None:
-        if self.flags:
+        if not self.source and (self.flags or _choices_file().exists()):
             config_folder().mkdir(parents=True, exist_ok=True)
             records.write_file(_choices_file(), records.dumps(Choices(self.flags)), 0o600)
 

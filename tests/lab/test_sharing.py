@@ -79,6 +79,30 @@ def test_a_lost_key_is_replaced_by_the_inventorys_and_not_by_a_new_one(server):
     assert "data" in server.json("/v1/models", key=key)
 
 
+def test_a_key_that_leaves_the_inventory_opens_nothing(server):
+    old = server.key()
+    server.configure(chat={})
+    server.lw("up")
+    assert ["error" in server.json("/v1/models", key=key) for key in (old, server.key())] == [True, False]
+    assert server.lw("up", "--json").host["changed"] is False
+
+
+def test_a_renamed_service_cannot_have_the_port_that_the_old_one_takes_at_boot(server):
+    server.lw("stop")
+    server.configure(llm={})
+    server.lw.attempt("up").assert_refused("llm.port", "chat", "`prune`")
+    server.configure(chat={})
+    server.lw("start")
+
+
+def test_a_prefix_whose_first_up_failed_leaves_anothers_user_alone(server):
+    noted = json.dumps({"format": 1, "users": ["llamawright-chat"], "folders": ["/opt/first"]})
+    server.guest.run("install -Dm 644 /dev/stdin /opt/first/llamawright.json", stdin=noted.encode())
+    server.configure({"llama_prefix": "/opt/first"}, chat={})
+    assert "user llamawright-chat, which another's" in server.lw("uninstall", "--yes").out
+    server.guest.run("id llamawright-chat && test ! -e /opt/first")
+
+
 def test_an_interface_is_one_setting_and_a_firewall_is_named_but_not_changed(server):
     server.guest.install("nftables")
     rules = "table inet lab { chain input { type filter hook input priority 0; policy drop; "

@@ -77,7 +77,8 @@ def test_a_much_slower_upgrade_stops_at_the_first_host(fleet):
     assert (fleet.pids()[1:], revisions(fleet)) == (pids[1:], old)
     fleet.configure(own=STRONGEST, llama_max_slowdown="60%")
     fleet.lw("upgrade", "--ref", "v11", "--limit", "a")
-    fleet.lw("rollback", "--limit", "a")
+    assert fleet.lw("rollback").err.count("Left as it is") == 2
+    assert (fleet.pids()[1:], revisions(fleet)) == (pids[1:], old)
 
 
 def test_rebuild_replaces_a_sound_build_and_up_keeps_the_new_one(fleet):

@@ -12,6 +12,7 @@ from llamawright.core.measure.contest import Contest
 from llamawright.core.measure.trials import is_broken
 from llamawright.core.settings import read_settings
 from llamawright.core.tuned import with_tuned
+from llamawright.planning import settings_from
 from support import headers
 from support.sysroots import WORKSTATION
 
@@ -64,6 +65,7 @@ IK = {"engine": "ik_llama", "source": "/ik"}
         (IK, {}, {"llama_source": "/fork", "llama_ref": "v1"}, {"engine": "ik_llama", "source": "/ik", "ref": None}),
         (IK, {}, {"llama_engine": "llama.cpp"}, {"engine": "llama.cpp", "source": None}),
         ({"engine": "ik_llama"}, {}, {"llama_source": "/fork"}, {"engine": "llama.cpp", "source": "/fork"}),
+        ({"engine": "ik_llama"}, {}, {"llama_ref": "b9222"}, {"engine": "llama.cpp", "ref": "b9222"}),
     ],
 )
 def test_the_users_own_settings_come_first(found, chat, variables, expected):
@@ -116,3 +118,14 @@ def test_a_moe_that_overflows_its_gpu_gets_an_expert_cache_that_fits(plan, tmp_p
     assert not {"context", "kv_cache"} & {key for each in changes.values() for change in each for key in change}
     cached = plan(WORKSTATION, chat=chat | space.with_change({}, changes["placement"][2]), llama_gpu_memory="12G")
     assert (cached.obstacles, {"--moe-cache-mib", "--cpu-moe"} <= set(cached.services["chat"].argv)) == ([], True)
+
+
+def test_a_variant_is_built_as_its_trial_will_ask_for_it(plan, monkeypatch):
+    def with_variant(*arguments):
+        settings = settings_from(*arguments)
+        variant = dataclasses.replace(settings.services[0], name="v", port=1, kv_cache=("q8_0",) * 2, variant_of="chat")
+        return dataclasses.replace(settings, services=[*settings.services, variant])
+
+    apart = [plan(WORKSTATION, chat=chat).builds[0].id for chat in ({}, {"kv_cache": "q8_0"})]
+    monkeypatch.setitem(plan.__globals__, "settings_from", with_variant)
+    assert [build.id for build in plan(WORKSTATION).builds] == apart

@@ -217,7 +217,7 @@ def test_a_service_that_has_left_the_inventory_keeps_its_memory_until_it_is_prun
         user = GpuUser(5, "llama-server", "llamawright-old.service", {FIRST: 10 * GIB})
         return dataclasses.replace(host, managed=managed, gpu_users=[user])
 
-    release = dataclasses.replace(plan(BOX_C, chat=models["moe"]).services["chat"].release, launcher="")
+    release = dataclasses.replace(plan(BOX_C, chat=models["moe"]).services["chat"].release, launcher="", port=8081)
     planned = plan(WORKSTATION | card(12288, 2048), serving, chat=models["moe"])
     notes = " ".join(planned.notes)
     assert (planned.memory[0].others, "`prune` removes it" in notes, "stop_units" in notes) == (10 * GIB, True, False)

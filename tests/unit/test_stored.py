@@ -9,6 +9,8 @@ from llamawright.core import records, stored
 
 
 def holds(now, then):
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
     return all(holds(now[key], value) for key, value in then.items()) if isinstance(then, dict) else now == then
 
 

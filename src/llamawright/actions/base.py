@@ -101,7 +101,9 @@ class HostAction(ActionBase):  # type: ignore[misc]
         settings = settings_from(self.given, self.inventory_folder, self.host)
         variants = self.variables["ansible_facts"].get("llamawright_variants") if self.allows("builds_variants") else []
         extra = [
-            dataclasses.replace(self.settings_with(name, tuned).service(name), name=f"{name}-variant{number}")
+            dataclasses.replace(
+                self.settings_with(name, tuned).service(name), name=f"{name}-variant{number}", variant_of=name
+            )
             for number, (name, tuned) in enumerate(plain(variants or []))
         ]
         return dataclasses.replace(settings, services=[*settings.services, *extra])

@@ -14,6 +14,7 @@ from ..core.records import plain, typed
 from ..core.settings import Lxc
 from ..planning import questions_for, structured
 from ..reports import places_of
+from ..undoing import last_switch
 from . import host_copy
 from .access import probe_by_shell
 from .base import HostAction, NoPython
@@ -111,6 +112,7 @@ class Looker(HostAction):
             "installed": host.managed.state is not None,
             "deployed": list(host.managed.services),
             "launchers": {name: each.files for name, each in host.managed.services.items()},
+            "switches": {name: last_switch(each) for name, each in host.managed.services.items() if each.current},
             "places": places_of(host),
             "tuned": host.tunables.files,
             "has_core": host.managed.core == host_copy.VERSION,

@@ -1,13 +1,17 @@
 """Actions on the services of a host."""
 
 import time
+from pathlib import Path
 from typing import Any
 
+from ansible import constants
+
+from .. import undoing
 from ..clients import Login, connection
 from ..core.errors import BadInput, Failure, nearest
 from ..core.host.facts import Deployed
 from ..core.jobs import Result
-from ..core.records import typed
+from ..core.records import plain, typed
 from ..core.stored import Gate, Release
 from ..core.values import number, switch
 from ..reports import files_of, running_report, summary_of
@@ -26,6 +30,9 @@ class ServiceAction(HostAction):
             raise BadInput(f"--service: there is no service {name}. {nearest(name, deployed)}")
         wanted = [service.name for service in self.settings.services if service.name in deployed]
         return [name] if name else wanted or deployed
+
+    def run_mark(self) -> str:
+        return undoing.run_mark(Path(constants.DEFAULT_LOCAL_TMP))
 
     def gate(self, name: str) -> Gate:
         return next((service.gate for service in self.settings.services if service.name == name), Gate())
@@ -53,7 +60,7 @@ class Switch(ServiceAction):
 
     def _switch(self, release: Release) -> None:
         service = self.settings.service(release.service)
-        how = {"key": service.api_key, "gate": service.gate, "strict": self.allows("strict")}
+        how = {"key": service.api_key, "gate": service.gate, "strict": self.allows("strict"), "run": self.run_mark()}
         try:
             result = self.operate("deploy", release=release, **how)
         except Failure:
@@ -75,18 +82,24 @@ class Switch(ServiceAction):
 
 class Control(ServiceAction):
     def perform(self, arguments: dict[str, Any]) -> Result:
-        verb, names = arguments["verb"], self.chosen(arguments["service"])
-        if verb == "rollback" and len(names) > 1:
-            raise BadInput(f"--service: say which one to roll back: {', '.join(names)}.")
+        verb = arguments["verb"]
+        names = (self._last_switched if verb == "rollback" else self.chosen)(arguments["service"])
         for name in [] if self.check_mode else names:
-            result = self.operate(
-                "rollback" if verb == "rollback" else "control", verb=verb, service=name, gate=self.gate(name)
-            )
+            operation = "rollback" if verb == "rollback" else "control"
+            result = self.operate(operation, verb=verb, service=name, gate=self.gate(name), run=self.run_mark())
             if verb == "stop":
                 self.tell("done", f"Stopped {name} until `start`, `up` or the next boot")
             else:
                 self.checked(result, "Rolled back" if verb == "rollback" else f"{verb.capitalize()}ed")
-        return {"changed": True}
+        return {"changed": bool(names)}
+
+    def _last_switched(self, service: str | None) -> list[str]:
+        everyone = self.variables["hostvars"]
+        facts = {host: everyone[host]["ansible_facts"]["llamawright"] for host in self.variables["ansible_play_hosts"]}
+        places = undoing.to_undo({host: plain(each.get("switches", {})) for host, each in facts.items()}, service)
+        if not (names := [name for host, name in places if host == self.host]) and self.known["deployed"]:
+            self.tell("done", "Left as it is, since the last run changed nothing here that can be undone")
+        return names
 
 
 class Drain(ServiceAction):

@@ -18,12 +18,12 @@ from .errors import BadInput, Failure
 from .host.proxmox import ContainerQuestion, read_container
 from .host.root import THIS_MACHINE
 from .host.system import read_packages
-from .layout import NOUVEAU_BLOCK, Layout, ServiceFolder
+from .layout import NOUVEAU_BLOCK, Layout, ServiceFolder, unit_name, user_name
 from .models import claims, store
 from .proxmox import converge as containers
 from .release import history
 from .release.runtimes import runtime_for
-from .release.systemd import check_unmoved
+from .release.systemd import check_unmoved, foreign_services
 from .settings import Lxc
 from .sizes import size_text
 from .stored import Release, State, Wishes
@@ -68,13 +68,15 @@ def _releases_in_use(folder: ServiceFolder) -> list[Release]:
     return list(filter(None, map(history.release_at, (folder.current, folder.previous))))
 
 
-def _add_services(cleanup: Cleanup, folders: list[ServiceFolder], users: Collection[str]) -> None:
+def _add_services(cleanup: Cleanup, layout: Layout, folders: list[ServiceFolder], users: Collection[str]) -> None:
     for folder in folders:
         check_unmoved(folder, release := history.release_at(folder.current))
         cleanup.removals.append((f"service {folder.name}", partial(_remove_service, folder)))
         if release and release.runtime == "none" and (pid := runtime_for(folder, release).observe().pid):
             cleanup.kept.append(f"process {pid}, which you started from {folder.name}'s script")
-    cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users]
+    taken = {user_name(name): unit_name(name) for name in foreign_services(layout)}
+    cleanup.kept += [f"user {user}, which another's {taken[user]} may run as" for user in users if user in taken]
+    cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users if user not in taken]
 
 
 def _add_models(cleanup: Cleanup, layout: Layout, state: State, in_use: list[Release], *, remove: bool) -> None:
@@ -127,7 +129,7 @@ def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool
     in_use = [release for folder in staying for release in _releases_in_use(folder)]
     users = {release.user for release in in_use}
     idle_users = [user for user in state.users if user not in users]
-    _add_services(cleanup, [folder for folder in folders if folder not in staying], idle_users)
+    _add_services(cleanup, layout, [folder for folder in folders if folder not in staying], idle_users)
     if idle_users:
         remaining = replace(state, users=sorted(set(state.users) - set(idle_users)))
         cleanup.removals.append(("", partial(records.save, layout.state, remaining)))
@@ -188,7 +190,7 @@ def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
     if not state.uninstalled:  # or else any folder with one of our names is the user's by now
         if (units := UpkeepUnits(layout)).read() or layout.upkeep.exists():
             cleanup.removals.append(("the units that watch for failures and package upgrades", units.remove))
-        _add_services(cleanup, history.service_folders(layout), state.users)
+        _add_services(cleanup, layout, history.service_folders(layout), state.users)
         _add_images(cleanup, layout, state, [])
         cleanup.kept += [f"any base image that {name} pulled; see `{name} images`" for name in state.container_tools]
         _add_tuning(cleanup, str(layout.prefix))

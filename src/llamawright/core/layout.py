@@ -17,6 +17,7 @@ NOUVEAU_BLOCK = Path("/etc/modprobe.d/llamawright-nouveau.conf")
 # Unlike `nobody`, no other process runs as it, so none can tamper with a build.
 BUILD_ID = 65529
 CONTAINER_ID = 65528  # of servers in containers, each of which sees only its own key
+_LONGEST_USER_NAME = 31
 SERVER_IN_IMAGE = Path("/engine/llama-server")
 
 NODE_PREFIX = Path("/var/lib/llamawright-node")  # on a Proxmox node, for its containers
@@ -24,6 +25,11 @@ NODE_PREFIX = Path("/var/lib/llamawright-node")  # on a Proxmox node, for its co
 
 def unit_name(service: str) -> str:
     return f"llamawright-{service}.service"
+
+
+def user_name(service: str) -> str:
+    name = f"llamawright-{service}"
+    return name if len(name) <= _LONGEST_USER_NAME and "." not in name else f"llamawright-{digest(service)}"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Everything that the controller can ask a host to do."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +30,7 @@ from .release.runtimes import runtime_for
 from .release.script import last_lines
 from .release.switch import How, drain, switch
 from .settings import Lxc
-from .stored import Gate, Model, Release, Replay, State, Upkeep, Wishes
+from .stored import Gate, Model, Release, Replay, Source, State, Upkeep, Wishes
 from .tuning import converge as tuning
 from .upkeep import driver, replay
 from .upkeep.notify import notify
@@ -141,6 +142,14 @@ def upgrade_driver(_: Layout, request: Request, progress: Progress) -> Result:
     return driver.upgrade(request["packages"], progress)
 
 
+def _remember(layout: Layout, source: Source, *, has_served: bool) -> None:
+    """An upgrade becomes the host's version only once it has passed its check."""
+    with jobs.bookkeeping(layout):
+        state = records.load(State, layout.state) or State()
+        if source.key not in state.sources or (has_served and state.sources[source.key] != source):
+            records.save(layout.state, replace(state, sources=state.sources | {source.key: source}))
+
+
 def build(layout: Layout, request: Request, progress: Progress) -> Result:
     planned = records.typed(PlannedBuild, request["build"])
     upload = layout.uploads / request["upload"]
@@ -155,10 +164,8 @@ def build(layout: Layout, request: Request, progress: Progress) -> Result:
         built = archive.install(layout, planned.id)
         dialect.remember(layout.builds / planned.id)
     upload.unlink(missing_ok=True)
-    with jobs.bookkeeping(layout):
-        state = records.load(State, layout.state) or State()
-        if not planned.for_another:
-            records.save(layout.state, replace(state, sources=state.sources | {planned.source.key: planned.source}))
+    if not planned.for_another:
+        _remember(layout, planned.source, has_served=False)
     checksum = records.sha256_of(layout.build_archive(planned.id))
     return {"changed": changed, "build": records.plain(built), "sha256": checksum}
 
@@ -199,20 +206,24 @@ def running(layout: Layout, _: Request) -> Result:
 
 
 def _switch(layout: Layout, release: Release, request: Request, progress: Progress, **how: Any) -> Result:
-    how |= {"by": request["by"], "gate": records.typed(Gate, request["gate"])}
+    how |= {"by": request["by"], "run": request.get("run"), "gate": records.typed(Gate, request["gate"])}
     claims.stake(layout, release)
     try:
         answer = switch(layout.service(release.service), release, progress, How(**how))
     except Failure as error:
         notify(layout, "failed", str(error), release.service)
         raise
+    with contextlib.suppress(OSError):  # a full disk must not fail a service that is back
+        _remember(layout, release.source, has_served=True)
     return {"changed": True, "release": records.plain(release), "answer": records.plain(answer)}
 
 
 def deploy(layout: Layout, request: Request, progress: Progress) -> Result:
     release = records.typed(Release, request["release"])
     dialect.remember(layout.builds / release.build, release.image)
-    return _switch(layout, release, request, progress, key=request.get("key"), strict=request["strict"])
+    was_the_inventorys = layout.service(release.service).key_mark.exists()
+    key = request.get("key") or (keys.new_key() if was_the_inventorys else None)
+    return _switch(layout, release, request, progress, key=key, strict=request["strict"])
 
 
 def rotate_key(layout: Layout, request: Request, progress: Progress) -> Result:

@@ -108,6 +108,7 @@ class Service:
     max_slowdown: int
     boot_wait: int
     tuned: list[str] = field(default_factory=list)  # the settings that came from `autotune`
+    variant_of: str | None = None  # the service that `autotune` may try this in place of
 
     @property
     def gate(self) -> Gate:

@@ -199,6 +199,7 @@ class HistoryEntry:
     cause: str | None = None  # if it failed
     tokens_per_second: float | None = None
     down_seconds: float | None = None
+    run: str | None = None  # if it changed the release: the controller's time, and a mark of that run
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def left_to_tuning(tuned: Mapping[str, Any], service: Mapping[str, Any], host: M
         return is_set or bool(flags & set(FLAGS.get(key, [])))
 
     taken = set(filter(is_own, tuned)) - {"source"}  # the host's source is for the engine that it had
-    if is_own("engine") or service.get("source") or service.get("ref") or (is_own("source") and "source" not in tuned):
+    would_inherit = (is_own("source") or is_own("ref")) and "source" not in tuned
+    if is_own("engine") or service.get("source") or service.get("ref") or would_inherit:
         taken |= {"engine", "source"}
     taken |= set(PLACING) if any(map(is_own, PLACING)) else set()
     taken |= {"flash_attention"} if is_own("kv_cache") else set()

@@ -65,7 +65,7 @@ def restart(options: Options) -> int:
 
 @task(service=_SERVICE, **HOST_OPTIONS)
 def rollback(options: Options) -> int:
-    """Go back to a service's previous release, until the next `up`."""
+    """Undo the last run that switched releases, until the next `up`."""
     return _run("rollback", options)
 
 

@@ -16,7 +16,7 @@ from ..models.on_disk import with_shape
 from ..release import check, effects, history
 from ..release.runtime import Running, Runtime, text_or_none
 from ..release.runtimes import runtime_for
-from ..release.systemd import Systemd, launchers_on_host
+from ..release.systemd import foreign_services
 from ..stored import MODEL_RECORD, FailedAttempt, Model, Release, State
 from ..upkeep.units import UpkeepUnits
 from .facts import Deployed, Libraries, Managed, StoredModel
@@ -30,14 +30,13 @@ def read_managed(layout: Layout, models_folder: Path) -> Managed:
         *map(Path, state.model_folders if state else []),
     }
     models = [_measure(model) for model in store.stored_models(sorted(folders))]
-    names = (path.stem.removeprefix("llamawright-") for path in launchers_on_host())
     is_ours = state is not None and not state.uninstalled
     return Managed(
         state=state,
         builds=(builds := installed_builds(layout) if is_ours else {}),
         models=models,
         services={each.name: read_service(each) for each in history.service_folders(layout) if is_ours},
-        foreign_units=[unit_name(name) for name in names if Systemd(layout.service(name)).is_foreign()],
+        foreign_units=list(map(unit_name, foreign_services(layout))),
         in_the_way=[str(path) for path in layout.folders if not is_ours and os.path.lexists(path)],
         commands=commands_on_path(),
         blocks_nouveau=NOUVEAU_BLOCK.exists(),

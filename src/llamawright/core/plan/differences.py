@@ -50,7 +50,7 @@ def why_switch(deployed: Deployed | None, release: Release) -> str | None:
     """The differences that are mended without a restart."""
     if deployed is None:
         return None
-    if release.key_mark not in {None, deployed.key_mark}:
+    if release.key_mark != deployed.key_mark:
         return "its key changed"
     if not deployed.enabled:
         return "it would not start at boot"

@@ -98,6 +98,7 @@ class _Planner:
         for draft in drafts:
             planned = self.images.get(name := draft.service.name)
             self.services[name] = plan_service(self.fitter, draft, planned.image if planned else None, self.render)
+            refusals.check_port_at_boot(self.host, self.settings, self.services[name].release)
         self.memory = self.fitter.budget.bars()
         self.lasting_obstacles += gpu_findings(self.fitter.budget, sure=True)
 
@@ -221,7 +222,8 @@ def _plan_builds(
     }
     builds = {}
     for service in settings.services:
-        sharing = [other for other in settings.services if kinds[other.name] == kinds[service.name]]
+        beside = (each for each in settings.services if not (each.variant_of or each.name == service.variant_of))
+        sharing = [other for other in (service, *beside) if kinds[other.name] == kinds[service.name]]
         pairs = [pair for other in sharing for pair in cache_pairs(other)]
         builds[service.name] = plan_build(host, settings, service, hardware[service.name], pairs, resolved, decisions)
     return builds

@@ -11,6 +11,7 @@ from ..layout import Layout, unit_name
 from ..release.systemd import check_unmoved
 from ..settings import Service, Settings
 from ..sizes import MIB, size_text
+from ..stored import Release
 from .drivers import how_to_pass_in
 from .hardware import Hardware, usable_gpus
 from .types import Work
@@ -58,6 +59,22 @@ def check_host(host: Host, settings: Settings) -> None:
         check_unmoved(Layout(host.prefix.path).service(name), deployed.current)
 
 
+def _overlap(*addresses: str) -> bool:
+    return len(set(addresses)) == 1 or any(ipaddress.ip_address(each).is_unspecified for each in addresses)
+
+
+def check_port_at_boot(host: Host, settings: Settings, release: Release) -> None:
+    """A service that has left the inventory starts at boot until it is pruned, even if it is stopped now."""
+    listed = {service.name for service in settings.services}
+    for name, deployed in host.managed.services.items():
+        old = deployed.current if name not in listed and deployed.enabled else None
+        if old and old.runtime != "none" and old.port == release.port and _overlap(old.listen, release.listen):
+            raise BadInput(
+                f"{settings.service(release.service).setting('port')}: the service {name} takes port {old.port} at "
+                "each boot. `prune` that first, or choose another port."
+            )
+
+
 def check_place(host: Host, service: Service, address: str) -> None:
     """The service's unit, address and port must be free, or its own."""
     deployed = host.managed.services.get(service.name)
@@ -71,13 +88,11 @@ def check_place(host: Host, service: Service, address: str) -> None:
     if host.addresses is not None and address == service.listen and address not in host.addresses:
         raise BadInput(f"{service.setting('listen')}: this host has no address {service.listen}. See `ip addr`.")
     for listener in host.listeners:
-        overlaps = address == listener.address or any(
-            ipaddress.ip_address(each).is_unspecified for each in (address, listener.address)
-        )
-        if listener.port == service.port and overlaps and listener.service != service.name:
+        if listener.port == service.port and _overlap(address, listener.address) and listener.service != service.name:
             holder, fix = listener.program or "another program", "Stop that"
             if listener.service:
-                holder, fix = f"the service {listener.service}", "`stop` or `prune` that first"
+                way = "stop" if listener.service in host.managed.services else "prune"
+                holder, fix = f"the service {listener.service}", f"`{way}` that first"
             raise BadInput(
                 f"{service.setting('port')}: port {service.port} is in use by {holder}. {fix}, or choose another port."
             )

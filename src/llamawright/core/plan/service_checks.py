@@ -57,7 +57,7 @@ def _refuse_secrets(service: Service) -> None:
             raise BadInput(
                 f"{service.setting(key)}: remove {found[0]}. Any user of the host can read a unit and a command "
                 "line. The service's key is in a file, and may be your own `api_key`. For another secret, "
-                "give the unit an EnvironmentFile= with `systemctl edit`."
+                "use runtime systemd, and give the unit an EnvironmentFile= with `systemctl edit`."
             )
 
 

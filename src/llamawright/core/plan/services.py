@@ -9,8 +9,7 @@ from ..containers.docker import SOCKET
 from ..engines import ENGINES
 from ..engines.flags import EMBEDDING, FLAGS, NO_SLOTS_ROUTE
 from ..host.hardware import cpu_list_text
-from ..layout import SERVER_IN_IMAGE, Layout, ServiceFolder
-from ..records import digest
+from ..layout import SERVER_IN_IMAGE, Layout, ServiceFolder, user_name
 from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
@@ -29,14 +28,8 @@ from .service_tuning import tuning_env
 from .speaker import Speaker
 from .types import PlannedService, Render
 
-_LONGEST_USER_NAME = 31
 _SECONDS_BETWEEN_TRIES = 5
 _TEMPLATES = {"systemd": "service.j2", "docker": "compose.service.j2", "podman": "quadlet.j2", "none": "run.j2"}
-
-
-def user_name(service: str) -> str:
-    name = f"llamawright-{service}"
-    return name if len(name) <= _LONGEST_USER_NAME and "." not in name else f"llamawright-{digest(service)}"
 
 
 def _embedding_arguments(draft: Draft) -> list[str]:

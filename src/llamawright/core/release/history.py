@@ -27,11 +27,11 @@ def entries(folder: ServiceFolder) -> list[HistoryEntry]:
 
 
 def add(folder: ServiceFolder, entry: HistoryEntry) -> None:
-    """However many failures follow it, the last pass stays: drift is measured from there."""
+    """However many failures follow it, the last pass stays, for drift; and the last switch, for `rollback`."""
     every = [*entries(folder), entry]
-    last_pass = [each for each in every if not each.cause][-1:]
-    kept = every[-ENTRIES_KEPT:]
-    records.save(folder.history, History([each for each in last_pass if each not in kept] + kept))
+    needed = [each for each in every if not each.cause][-1:] + [each for each in every if each.run][-1:]
+    older = [each for each in every[:-ENTRIES_KEPT] if each in needed]
+    records.save(folder.history, History(older + every[-ENTRIES_KEPT:]))
 
 
 def promote(folder: ServiceFolder, release: Release) -> None:

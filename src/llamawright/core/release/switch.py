@@ -27,6 +27,7 @@ from .runtimes import runtime_for
 @dataclass(frozen=True)
 class How:
     by: str
+    run: str | None = None
     gate: Gate = field(default_factory=Gate)
     restart: bool = False
     going_back: bool = False
@@ -111,7 +112,8 @@ class _Switch:
     def _record(self, cause: str | None = None, speed: float | None = None, down: float | None = None) -> HistoryEntry:
         release = self.release
         parts = release.id, release.build, release.source, release.model.label, drift.versions(self.stack)
-        entry = HistoryEntry(records.now(), self.how.by, *parts, cause, speed, down)
+        run = None if cause or self._is_same_release() else self.how.run
+        entry = HistoryEntry(records.now(), self.how.by, *parts, cause, speed, down, run)
         with contextlib.suppress(OSError):  # a full disk must not hide what happened
             history.add(self.folder, entry)
         return entry

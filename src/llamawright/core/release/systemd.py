@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import records
 from ..commands import run
 from ..errors import BadInput
-from ..layout import QUADLET_FOLDER, TRIAL_UNIT_FOLDER, UNIT_FOLDER, ServiceFolder, unit_name
+from ..layout import QUADLET_FOLDER, TRIAL_UNIT_FOLDER, UNIT_FOLDER, Layout, ServiceFolder, unit_name
 from ..stored import Release
 from .check import Answer
 from .runtime import Running, Runtime, command_line, texts_of
@@ -43,6 +43,11 @@ def launcher_paths(service: str) -> list[Path]:
 
 def launchers_on_host() -> list[Path]:
     return [path for pattern in launcher_paths("*") for path in pattern.parent.glob(pattern.name)]
+
+
+def foreign_services(layout: Layout) -> list[str]:
+    names = (path.stem.removeprefix("llamawright-") for path in launchers_on_host())
+    return [name for name in names if Systemd(layout.service(name)).is_foreign()]
 
 
 def _displaced_by(files: dict[Path, str]) -> set[str]:
