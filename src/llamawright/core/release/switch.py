@@ -27,12 +27,12 @@ from .runtimes import runtime_for
 @dataclass(frozen=True)
 class How:
     by: str
-    run: str | None = None
     gate: Gate = field(default_factory=Gate)
     restart: bool = False
     going_back: bool = False
     key: str | None = field(default=None, repr=False)
     strict: bool = False  # hold a process that started by itself to the speed of its last check
+    run: str | None = None  # for the history
 
 
 def switch(folder: ServiceFolder, release: Release, progress: Progress, how: How) -> Answer:
