@@ -4,10 +4,11 @@ import contextlib
 
 import pytest
 
+from llamawright.core.host.network import bind
 from support import debs
 from support.command import Command
 from support.fleet import Fleet, answers
-from support.samples import commit_all, git
+from support.samples import commit_all, git, toy_engine
 from support.toy_server import toy_server
 
 
@@ -130,3 +131,19 @@ def test_a_held_driver_moves_only_by_upgrade_which_stops_at_a_failure(fleet):
 
     fleet.lw("uninstall", "--yes")
     assert (a.run("apt-mark showhold"), c.run("apt-mark showhold")) == ("", f"{DRIVER}\n")
+
+
+def test_an_upgrade_that_failed_its_check_is_not_what_a_new_service_gets(local_compiler, lw, prefix, tmp_path, model):
+    def configure(name):
+        services = {name: {"model": model, "port": bind("127.0.0.1", 0)}}
+        lw.configure_here(prefix, repository.as_uri(), llama_ref="HEAD", llama_services=services)
+
+    good = commit_all(toy_server(repository := tmp_path / "engine"))
+    configure("chat")
+    lw("up")
+    commit_all(toy_engine(repository))  # which exits at once
+    lw.attempt("upgrade").assert_refused("failed its check", status=1)
+    configure("renamed")
+    lw("prune")
+    lw("up")
+    assert lw("status", "--json").host["services"]["renamed"]["history"][-1]["source"]["revision"] == good
