@@ -10,7 +10,7 @@ from llamawright.core import records, stored
 
 def holds(now, then):
     if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
+        return all(map(holds, now, then, strict=True))
     return all(holds(now[key], value) for key, value in then.items()) if isinstance(then, dict) else now == then
 
 
