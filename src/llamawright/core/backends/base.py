@@ -92,8 +92,8 @@ class Toolchain:
     # Peak memory of one job, by a pattern for its object file; the empty pattern stands for any.
     memory: dict[str, int] = field(default_factory=dict)
     devices: list[str] = field(default_factory=list)  # as the engine names them
-    pin_devices: bool = True  # or else the engine chooses among them
-    guard: list[str] = field(default_factory=list)  # runs the words after it, if its choice would be right
+    # Where the engine must choose among them: runs the words after it, if that choice would be right.
+    guard: list[str] = field(default_factory=list)
     pci_order: dict[str, str] | None = None  # the variables that number the devices as we do, if any can
     device_nodes: list[str] = field(default_factory=list)
     wake_commands: list[list[str]] = field(default_factory=list)

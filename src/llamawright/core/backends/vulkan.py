@@ -109,7 +109,6 @@ def _plan(request: Request) -> Toolchain:
         },
         devices=[f"Vulkan{index}" for index in range(len(used) or 1)],
         # Which number an iGPU gets beside a card is unknown, but the engine leaves it out by itself.
-        pin_devices=not unused,
         guard=_while_a_card_is_there(unused) if unused else [],
         device_nodes=[gpu.render_node for gpu in seen if gpu.render_node] + device_nodes(host) * ("nvidia" in vendors),
         wake_commands=WAKE_COMMANDS * ("nvidia" in vendors),

@@ -56,9 +56,13 @@ def files_to_read(service: Service) -> list[str]:
     return values.paths([*service.mounts, *(name for name in names if re.fullmatch("/.+", name))])
 
 
+def names_method(service: Service, text: str) -> bool:
+    """Of drafting."""
+    return any(text in value for flag, value in service.argument_pairs if flag in FLAGS["speculative"])
+
+
 def asks_for_mtp(service: Service) -> bool:
-    methods = [value for flag, value in service.argument_pairs if flag in FLAGS["speculative"]]
-    return bool(service.flags & {"-mtp", "--multi-token-prediction"}) or any("mtp" in each for each in methods)
+    return bool(service.flags & {"-mtp", "--multi-token-prediction"}) or names_method(service, "mtp")
 
 
 def uncounted_models(service: Service) -> list[str]:

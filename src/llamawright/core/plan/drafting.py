@@ -1,10 +1,10 @@
 """Speculative decoding, which has had three spellings."""
 
 from ..engines import dialect
-from ..engines.flags import FLAGS
 from ..errors import BadInput
 from ..models.shape import DRAFTERS, Shape
 from ..settings import Service
+from .arguments import names_method
 from .speaker import Speaker
 
 _NEEDS = {"ngram_match": {"ngram"}, "ngram_min": {"ngram"}, "ngram_max": {"ngram"}, "draft_tokens": {"mtp", "draft"}}
@@ -12,9 +12,7 @@ _NEEDS = {"ngram_match": {"ngram"}, "ngram_min": {"ngram"}, "ngram_max": {"ngram
 
 def methods(service: Service) -> list[str]:
     """The cheap one goes first."""
-    by_hand = [value for flag, value in service.argument_pairs if flag in FLAGS["speculative"]]
-    is_explained = any("draft-" in value for value in by_hand)  # the engine would add ours to that
-    named = {*service.speculative, *["draft"] * bool(service.draft_model and not is_explained)}
+    named = {*service.speculative, *["draft"] * bool(service.draft_model)}
     return [method for method in ("ngram", "mtp", "draft") if method in named]
 
 
@@ -22,10 +20,7 @@ def check_drafting(service: Service) -> None:
     if "draft" in service.speculative and not service.draft_model:
         raise BadInput(f"{service.setting('speculative')}: draft needs a `draft_model`.")
     for key, needed in _NEEDS.items():
-        if getattr(service, key) is not None and not needed & {
-            *service.speculative,
-            *["draft"] * bool(service.draft_model),
-        }:
+        if getattr(service, key) is not None and not needed & set(methods(service)):
             raise BadInput(
                 f"{service.setting(key)}: has no effect without {' or '.join(sorted(needed))} in `speculative`."
             )
@@ -45,7 +40,8 @@ def _options(given: dict[str, int | None]) -> list[str]:
 
 def drafting(speaker: Speaker, drafter: Shape | None) -> list[str]:
     service, chosen = speaker.service, methods(speaker.service)
-    if "mtp" in chosen:  # then a draft model is the file that holds its layers
+    # With MTP, a draft model is the file that holds its layers. The engine would add our method to one named by hand.
+    if "mtp" in chosen or names_method(service, "draft-"):
         chosen = [method for method in chosen if method != "draft"]
     if not (chosen or service.draft_model):
         return []

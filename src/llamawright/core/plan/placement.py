@@ -101,7 +101,7 @@ def device_arguments(speaker: Speaker, toolchain: Toolchain) -> list[str]:
         for key in filter(speaker.service.is_set, ["gpus", *PLACING]):
             speaker.note(key, "has no effect, since the service runs on the CPU.")
         return []
-    pins = toolchain.pin_devices and speaker.engine.pins_devices and not speaker.service.flags & set(DEVICES)
+    pins = not toolchain.guard and speaker.engine.pins_devices and not speaker.service.flags & set(DEVICES)
     is_quiet = speaker.has(dialect.TRACE_LEVEL) and speaker.service.argument(_VERBOSITY) in {"0", "1", "2", "3"}
     if is_quiet or "--log-disable" in speaker.service.flags:
         raise BadInput(
