@@ -119,7 +119,10 @@ def test_a_held_driver_moves_only_by_upgrade_which_stops_at_a_failure(fleet):
     a.run("apt-get update && apt-get -y upgrade")
     version = f"dpkg-query -Wf '${{Version}} ${{db:Status-Abbrev}}' {DRIVER}"
     assert a.run(version) == "101 hi "
-    fleet.lw.attempt("upgrade", "--driver", "--limit", "a").assert_refused(f"Upgrade {DRIVER}", "--yes")
+    fleet.configure({"context": 1536}, llama_hold_driver=True)
+    asked = fleet.lw.attempt("upgrade", "--driver", "--limit", "a")
+    asked.assert_refused(f"Upgrade {DRIVER}", "chat on http", "its settings changed", "--yes")
+    fleet.configure(llama_hold_driver=True)
 
     run = fleet.lw.attempt("upgrade", "--driver", "--yes")
     run.assert_refused("b: apt could not upgrade", status=1)

@@ -155,7 +155,9 @@ class PlanAction(Looker):
         if not self.check_mode:
             self._ask_for_access(plan)
             reboot = consent.reboot_steps(host, plan) if self.found["reboots"] else []
-            self._ask_for_consent(upgrades + self._on_node(on_node) + consent.risky_steps(plan) + reboot)
+            # One who asks for a new driver may not expect the inventory's other changes with it.
+            own = plan.steps if upgrades else consent.risky_steps(plan)
+            self._ask_for_consent(self._on_node(on_node) + own + reboot)
         plan = dataclasses.replace(plan, steps=self._on_node(on_node) + plan.steps)
         self.report(**plan_report(host, plan, sudo=self.sudo))
 

@@ -98,7 +98,7 @@ class _Planner:
         for draft in drafts:
             planned = self.images.get(name := draft.service.name)
             self.services[name] = plan_service(self.fitter, draft, planned.image if planned else None, self.render)
-            refusals.check_port_at_boot(self.host, self.settings, self.services[name].release)
+            refusals.check_place(self.host, self.settings, self.services[name].release)
         self.memory = self.fitter.budget.bars()
         self.lasting_obstacles += gpu_findings(self.fitter.budget, sure=True)
 

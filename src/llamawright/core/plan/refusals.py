@@ -6,10 +6,10 @@ from collections import defaultdict
 
 from ..backends import BACKENDS
 from ..errors import BadInput
-from ..host.facts import Host, System
+from ..host.facts import Host, Listener, System
 from ..layout import Layout, unit_name
 from ..release.systemd import check_unmoved
-from ..settings import Service, Settings
+from ..settings import Settings
 from ..sizes import MIB, size_text
 from ..stored import Release
 from .drivers import how_to_pass_in
@@ -63,20 +63,9 @@ def _overlap(*addresses: str) -> bool:
     return len(set(addresses)) == 1 or any(ipaddress.ip_address(each).is_unspecified for each in addresses)
 
 
-def check_port_at_boot(host: Host, settings: Settings, release: Release) -> None:
-    """A service that has left the inventory starts at boot until it is pruned, even if it is stopped now."""
-    listed = {service.name for service in settings.services}
-    for name, deployed in host.managed.services.items():
-        old = deployed.current if name not in listed and deployed.enabled else None
-        if old and old.runtime != "none" and old.port == release.port and _overlap(old.listen, release.listen):
-            raise BadInput(
-                f"{settings.service(release.service).setting('port')}: the service {name} takes port {old.port} at "
-                "each boot. `prune` that first, or choose another port."
-            )
-
-
-def check_place(host: Host, service: Service, address: str) -> None:
+def check_place(host: Host, settings: Settings, release: Release) -> None:
     """The service's unit, address and port must be free, or its own."""
+    service, address = settings.service(release.service), release.listen
     deployed = host.managed.services.get(service.name)
     if deployed and deployed.pid and deployed.current and deployed.current.runtime == "none" != service.runtime:
         raise BadInput(f"llama_runtime: you started {service.name} yourself. End process {deployed.pid} first.")
@@ -87,15 +76,25 @@ def check_place(host: Host, service: Service, address: str) -> None:
         )
     if host.addresses is not None and address == service.listen and address not in host.addresses:
         raise BadInput(f"{service.setting('listen')}: this host has no address {service.listen}. See `ip addr`.")
-    for listener in host.listeners:
-        if listener.port == service.port and _overlap(address, listener.address) and listener.service != service.name:
-            holder, fix = listener.program or "another program", "Stop that"
-            if listener.service:
-                way = "stop" if listener.service in host.managed.services else "prune"
-                holder, fix = f"the service {listener.service}", f"`{way}` that first"
+    listed = {each.name for each in settings.services}
+    for holder in host.listeners + _listeners_at_boot(host, but=listed):
+        if holder.port == service.port and _overlap(address, holder.address) and holder.service != service.name:
+            name, fix = holder.program or "another program", "Stop that"
+            if holder.service:
+                way = "stop" if holder.service in listed else "prune"
+                name, fix = f"the service {holder.service}", f"`{way}` that first"
             raise BadInput(
-                f"{service.setting('port')}: port {service.port} is in use by {holder}. {fix}, or choose another port."
+                f"{service.setting('port')}: port {service.port} is in use by {name}. {fix}, or choose another port."
             )
+
+
+def _listeners_at_boot(host: Host, *, but: set[str]) -> list[Listener]:
+    """A service that has left the inventory starts at boot until it is pruned, even if it is stopped now."""
+    return [
+        Listener(address=release.listen, port=release.port, program=None, service=name)
+        for name, each in host.managed.services.items()
+        if name not in but and each.enabled and (release := each.current) and release.runtime != "none"
+    ]
 
 
 def build_obstacles(host: Host, settings: Settings, work: Work) -> list[str]:

@@ -13,7 +13,7 @@ from ..layout import SERVER_IN_IMAGE, Layout, ServiceFolder, user_name
 from ..settings import Service
 from ..stored import Image, Release, Tuning
 from ..tuning.places import BOOT_UNIT
-from . import drafting, exposure, features, refusals
+from . import drafting, exposure, features
 from .arguments import files_to_read
 from .confinement import plan_confinement
 from .container_tools import has_old_compose
@@ -109,7 +109,6 @@ def _with_launcher(fitter: Fitter, draft: Draft, release: Release, render: Rende
 def plan_service(fitter: Fitter, draft: Draft, image: Image | None, render: Render) -> PlannedService:
     host, service, toolchain = fitter.host, draft.service, draft.hardware.toolchain
     layout, address = Layout(host.prefix.path), exposure.choose_address(host, service, fitter.decisions)
-    refusals.check_place(host, service, address)
     check_models(draft)
     for unit in service.stop_units:
         fitter.decisions.append(Decision(f"{service.name}: stops", unit, "it is set"))
