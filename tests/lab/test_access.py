@@ -126,3 +126,10 @@ def test_every_secret_can_be_typed(guest, lw, chat, tmp_path):
     assert terminal.wait() == 0, rest
     assert "/opt/from-vault/services/chat/api-key" in rest
     assert PASSWORD not in rest
+
+
+def test_what_another_runtime_left_in_its_own_prefix_is_named(guest, lw, chat):
+    guest.run("mkdir -p .local/share/llamawright/services", user="guest")
+    lw.configure({**guest.variables("guest"), **chat})
+    kept = lw("uninstall", "--check", "--json").host["kept"]
+    assert any("/home/guest/.local/share/llamawright" in text for text in kept)

@@ -33,8 +33,22 @@ def test_a_model_that_is_behind_a_link_now_is_still_in_use(lw, prefix, serve, mo
     assert serve() == []
     lw("prune", "--models")
     assert file.is_file()
-    lw("uninstall", "--yes", "--models")
+    report = lw("uninstall", "--yes", "--models", "--json").host
     assert not file.exists()
+    assert any("large disk, where you moved it" in text for text in report["kept"]) == moved.endswith(".gguf")
+
+
+def test_the_owners_files_among_ours_outlast_prune_and_uninstall(lw, prefix, serve):
+    names = ["builds/my-fork.tar.gz", "logs/server.log", "services/chat/.env", "services/chat/template.jinja"]
+    for name in names:
+        (prefix / name).write_text(name)
+    lw("prune")
+    assert [(prefix / name).read_text() for name in names] == names
+    kept = lw("uninstall", "--yes", "--models", "--json").host["kept"]
+    left = sorted(path for path in prefix.rglob("*") if path.is_file())
+    assert left == [prefix / "yours-1" / name for name in names]
+    assert [path.read_text() for path in left] == names
+    assert all(str(path) in "".join(kept) for path in left)
 
 
 def test_a_moved_folder_is_taken_up_without_the_network(prefix, serve):

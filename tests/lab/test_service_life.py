@@ -96,7 +96,8 @@ def test_nothing_is_written_under_a_disk_that_is_not_mounted(box, setting):
     fstab = "# /dev/sdz /opt ext4\n/dev/sda / ext4\n  tmpfs\t/srv/big\\040disk/ tmpfs nofail 0 0\n"
     box.guest.run("cat > /etc/fstab; mkdir -p '/srv/big disk'", stdin=fstab.encode())
     box.configure(variables={setting: "/srv/big disk/llm"})
-    box.lw.attempt("up").assert_refused(setting, "`mount '/srv/big disk'`")
+    for task in (["up"], ["uninstall", "--yes"]):
+        box.lw.attempt(*task).assert_refused(setting, "`mount '/srv/big disk'`")
     assert box.guest.run("ls -A '/srv/big disk'; mount '/srv/big disk'") == ""
     assert "not mounted" not in box.lw.attempt("plan").err
     box.guest.run("umount '/srv/big disk'; rm /etc/fstab")

@@ -111,6 +111,21 @@ def test_pending_changes_are_built_on(plan_on):
     ]
 
 
+@pytest.mark.parametrize(
+    ("version", "runtime", "container", "is_refused"),
+    [
+        ("6.0.5-1", "docker", ABSENT, True),
+        ("6.0.5-2", "docker", ABSENT, False),
+        ("6.0.5-1", "systemd", ABSENT, False),
+        ("6.0.5-1", "docker", RUNNING, False),
+    ],
+)
+def test_no_container_is_made_for_a_docker_that_could_not_start(plan_on, version, runtime, container, is_refused):
+    status = {"var/lib/dpkg/status": f"Package: lxc-pve\nStatus: install ok installed\nVersion: {version}\n"}
+    obstacles = plan_on(NODE | status, container, {"llama_runtime": runtime}).obstacles
+    assert any("lxc-pve 6.0.5-1" in obstacle for obstacle in obstacles) == is_refused
+
+
 def test_host_settings_go_to_the_node(plan_on):
     planned = plan_on(NODE, RUNNING, {"llama_swappiness": 1})
     assert ("Set vm.swappiness to 1" in planned.node.steps, planned.work.tuning.steps) == (True, [])

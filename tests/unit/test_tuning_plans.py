@@ -1,6 +1,7 @@
 """What is tuned, on machines given as files."""
 
 import dataclasses
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from llamawright.core.errors import BadInput
 from llamawright.core.host.root import Root
 from llamawright.core.release.effects import read_effects
 from llamawright.core.sizes import GIB, MIB
-from llamawright.core.stored import TuningRecord, Wishes
+from llamawright.core.stored import Replaced, TuningRecord, Wishes
 from llamawright.core.tuning.gpu_memory import edit_command_line
 from support import sysroots
 from support.samples import sized_model, write_files
@@ -121,6 +122,12 @@ def test_transparent_huge_pages(plan, mode, asked, asks_malloc, steps):
     assert ("GLIBC_TUNABLES" in planned.services["chat"].env, len(planned.work.tuning.steps)) == (asks_malloc, steps)
 
 
+def test_an_owners_later_always_is_not_lowered(plan):
+    record = TuningRecord(values={f"/{THP}": Replaced("never", "madvise")})
+    planned = plan(system() | {THP: "[always] madvise never"}, tunables(record=record), llama_huge_pages="transparent")
+    assert not planned.work.tuning.wishes.transparent_huge_pages
+
+
 def test_a_pool_is_sized_from_the_model_and_added_to_what_others_have(plan, sized):
     files, chat = system() | {"proc/sys/vm/nr_hugepages": "100"}, sized(1.001, huge_pages="reserved")
     assert "Set vm.nr_hugepages to 613" in plan(files, chat=chat, llama_engine="ik_llama").steps
@@ -199,7 +206,9 @@ def test_a_limit_that_we_raised_is_not_taken_for_the_usual_one(plan, sized):
     rebooted = {path.lstrip("/"): text for path, text in rebooted.items()}
     again = plan(rebooted, tunables(record=record), chat=sized(70)).work.tuning
     assert (again.steps, again.reboot) == ([], None)
-    assert plan(rebooted, tunables(record=record), chat=sized(10)).work.tuning.steps[0].startswith("Remove")
+    smaller = partial(plan, rebooted, tunables(record=record), chat=sized(10))
+    assert smaller().work.tuning.steps == []  # `rollback` may yet bring the large one back
+    assert smaller(llama_igpu_memory="keep").work.tuning.steps[0].startswith("Remove")
 
 
 @pytest.mark.parametrize(

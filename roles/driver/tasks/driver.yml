@@ -4,6 +4,7 @@
     name: llamawright.llm.packages
   vars:
     packages_names: "{{ item }}"
+    packages_may_replace: true # another driver's libraries; this step has the owner's consent
   loop: "{{ ansible_facts.llamawright.work.driver_packages }}"
 
 - name: Run NVIDIA's installer

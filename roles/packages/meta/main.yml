@@ -1,3 +1,3 @@
 ---
-# Installs the apt packages in packages_names.
+# Installs the apt packages in packages_names, and removes none unless packages_may_replace is true.
 dependencies: []

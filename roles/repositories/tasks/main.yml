@@ -1,4 +1,11 @@
 ---
+- name: Remove apt sources of ours that clash with yours
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ ansible_facts.llamawright.work.clashing }}"
+  become: "{{ ansible_facts.llamawright.become_for_packages }}"
+
 - name: Fetch signing keys
   ansible.builtin.get_url:
     url: "{{ item.value }}"

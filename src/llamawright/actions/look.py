@@ -9,7 +9,9 @@ from ..core.host.facts import Host
 from ..core.host.probe import SYSTEM_PREFIX, USER_PREFIX, Questions, probe
 from ..core.host.root import Root
 from ..core.plan.node import foresee_guest
+from ..core.plan.refusals import missing_disk
 from ..core.plan.types import Node
+from ..core.plan.wording import other_prefixes
 from ..core.records import plain, typed
 from ..core.settings import Lxc
 from ..planning import questions_for, structured
@@ -110,6 +112,8 @@ class Looker(HostAction):
             "become": self.sudo,
             "become_for_packages": needs_sudo,
             "installed": host.managed.state is not None,
+            "missing_disk": missing_disk(host),
+            "elsewhere": other_prefixes(host),
             "deployed": list(host.managed.services),
             "launchers": {name: each.files for name, each in host.managed.services.items()},
             "switches": {name: last_switch(each) for name, each in host.managed.services.items() if each.current},

@@ -174,7 +174,7 @@ class PlanAction(Looker):
     def _ask_for_access(self, plan: Plan) -> None:
         packages = plan.work.packages if self.has_python else ["python3", *plan.work.packages]
         changes_system = self.sudo or plan.work.files or plan.work.tuning.steps or self.found["needs_driver"]
-        changes_system = changes_system or self.found.get("upgrades", {}).get("host")
+        changes_system = changes_system or plan.work.clashing or self.found.get("upgrades", {}).get("host")
         if not self.logged_in_as_root and plan.steps and (changes_system or packages):
             by_hand = f"Have root run this first:\n  apt-get update && apt-get install -y {' '.join(packages)}"
             self.found |= {"lacks": "root", "without_root": GET_ROOT if changes_system else by_hand}

@@ -167,6 +167,8 @@ class Clean(HostAction):
     def perform(self, arguments: dict[str, Any]) -> Result:
         if not self.check_mode and not switch(arguments.get("confirmed", True)):
             raise BadInput("this removes every service. To go ahead, pass -e llamawright_confirmed=true.")
+        if problem := self.known["missing_disk"]:  # what is on it would be forgotten, and not removed
+            raise BadInput(problem)
         keep = [service.name for service in self.settings.services]
         # Only a list of services can say that one is gone.
         if switch(arguments.get("keep_services", False)) or self.variables.get("llama_services") is None:
@@ -175,5 +177,6 @@ class Clean(HostAction):
         if self.known["installed"]:
             models = switch(arguments["models"])
             result = self.operate(arguments["verb"], keep=keep, models=models, check=self.check_mode)
+        result["kept"] += self.known["elsewhere"]
         self.report(prefix=self.known["prefix"], removed=result["removed"], kept=result["kept"])
         return {name: result[name] for name in ("changed", "removed", "kept")}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from . import records
+from . import records, strays
 from .build.archive import installed_builds
 from .build.commands import our_commands
 from .commands import run
@@ -79,6 +79,14 @@ def _add_services(cleanup: Cleanup, layout: Layout, folders: list[ServiceFolder]
     cleanup.removals += [(f"user {user}", partial(_remove_user, user)) for user in users if user not in taken]
 
 
+def _add_strays(cleanup: Cleanup, layout: Layout, paths: list[Path]) -> None:
+    home = strays.new_home(layout)
+    for path in paths:
+        target = home / path.relative_to(layout.prefix)
+        cleanup.removals.append(("", partial(strays.move, path, home, target)))
+        cleanup.kept.append(f"your {path}, as {target}")
+
+
 def _add_models(cleanup: Cleanup, layout: Layout, state: State, in_use: list[Release], *, remove: bool) -> None:
     needed = claims.folders_of(in_use)
     stored = [] if state.uninstalled else filter(None, map(history.release_at, layout.services.glob("*/releases/*")))
@@ -93,6 +101,7 @@ def _add_models(cleanup: Cleanup, layout: Layout, state: State, in_use: list[Rel
             cleanup.kept.append(f"{label}, which {claim.prefix} on {claim.host} uses; if that is gone, delete {path}")
         elif remove:
             cleanup.removals.append((label, partial(store.remove, model)))
+            cleanup.kept += [f"{path.resolve()}, where you moved it" for path in model.paths if path.is_symlink()]
         else:
             cleanup.kept.append(f"{label}; --models removes it")
 
@@ -129,14 +138,16 @@ def prune(layout: Layout, state: State, wanted: Collection[str], *, models: bool
     in_use = [release for folder in staying for release in _releases_in_use(folder)]
     users = {release.user for release in in_use}
     idle_users = [user for user in state.users if user not in users]
-    _add_services(cleanup, layout, [folder for folder in folders if folder not in staying], idle_users)
-    if idle_users:
-        remaining = replace(state, users=sorted(set(state.users) - set(idle_users)))
-        cleanup.removals.append(("", partial(records.save, layout.state, remaining)))
+    going = [folder for folder in folders if folder not in staying]
+    _add_strays(cleanup, layout, [path for folder in going for path in strays.in_service(folder)])
+    _add_services(cleanup, layout, going, idle_users)
     _add_images(cleanup, layout, state, in_use)
     for label, path in _unused_paths(layout, staying, in_use):
         cleanup.delete(label, path)
     _add_models(cleanup, layout, state, in_use, remove=models)
+    if idle_users:  # last, since the disk may be full until now
+        remaining = replace(state, users=sorted(set(state.users) - set(idle_users)))
+        cleanup.removals.append(("", partial(records.save, layout.state, remaining)))
     return cleanup
 
 
@@ -148,7 +159,7 @@ def _unused_paths(layout: Layout, services: list[ServiceFolder], in_use: list[Re
             if path.name not in releases:
                 yield f"release {path.name} of {folder.name}", path
     for path in sorted([*layout.builds.glob("*"), *layout.logs.glob("*")]):
-        if path.name.partition(".")[0] not in builds:
+        if strays.build_of(path) not in {None, *builds}:
             yield f"build {path.name}" if path.is_dir() else "", path
     for path in [*layout.uploads.glob("*"), *layout.work.glob("*/tree")]:
         yield f"unfinished work {path}", path
@@ -190,6 +201,7 @@ def uninstall(layout: Layout, state: State, *, models: bool) -> Cleanup:
     if not state.uninstalled:  # or else any folder with one of our names is the user's by now
         if (units := UpkeepUnits(layout)).read() or layout.upkeep.exists():
             cleanup.removals.append(("the units that watch for failures and package upgrades", units.remove))
+        _add_strays(cleanup, layout, strays.in_prefix(layout))
         _add_services(cleanup, layout, history.service_folders(layout), state.users)
         _add_images(cleanup, layout, state, [])
         cleanup.kept += [f"any base image that {name} pulled; see `{name} images`" for name in state.container_tools]

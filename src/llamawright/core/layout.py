@@ -117,7 +117,7 @@ class Layout:
 
     @property
     def folders(self) -> list[Path]:
-        """The folders that hold nothing but our files."""
+        """The folders that `uninstall` removes whole."""
         return [self.builds, self.core, self.jobs, self.logs, self.services, self.uploads, self.work]
 
     def service(self, name: str) -> ServiceFolder:

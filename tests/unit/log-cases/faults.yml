@@ -143,3 +143,6 @@ model-projector:
   - |
     error: mismatch between text model (n_embd = 2560) and mmproj (n_embd = 3840)
     llama_server: exiting due to model loading error
+lxc-too-old-for-docker:
+  - "runc create failed: error during container init: open sysctl net.ipv4.ip_unprivileged_port_start file: reopen fd 8: permission denied"
+apt-sources-clash: ["E: Conflicting values set for option Signed-By regarding source https://a.example/ /: /a.gpg != /b.asc"]

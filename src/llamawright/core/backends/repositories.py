@@ -1,6 +1,7 @@
 """Signed apt repositories to add. One that the host has already is left as it is."""
 
 import re
+from pathlib import PurePosixPath
 
 from ..host.facts import AptSource, Host
 from .base import Repository
@@ -28,6 +29,18 @@ def _sources_at(host: Host, uri: str) -> list[AptSource]:
     return [each for each in host.apt_sources if place(each.uri) == place(uri)]
 
 
+def clashing(host: Host) -> list[str]:
+    """Ours that the owner has added since, with another copy of the key. apt refuses all work while it has both."""
+    return [
+        PurePosixPath(ours.file).stem.removeprefix("llamawright-")
+        for ours in filter(is_ours, host.apt_sources)
+        for theirs in _sources_at(host, ours.uri)
+        if not is_ours(theirs)
+        and (theirs.suite == ours.suite and theirs.signed_by != ours.signed_by)
+        and set(ours.components) <= set(theirs.components)
+    ]
+
+
 def _nvidia_uri(host: Host) -> str:
     return f"https://developer.download.nvidia.com/compute/cuda/repos/{release_tag(host)}/x86_64/"
 
@@ -40,7 +53,7 @@ def nvidia(host: Host, *, for_driver: bool) -> list[Repository]:
     uri, present = _nvidia_uri(host), nvidia_sources(host)
     if not present:
         priority = None if for_driver else ONLY_WHAT_IS_ASKED_FOR
-    elif for_driver and any(map(is_ours, present)):
+    elif for_driver and all(map(is_ours, present)):
         # Under a toolkit's pin, Debian's packages of the same names would win over the driver's own parts.
         priority = _LIKE_ANY_OTHER
     else:

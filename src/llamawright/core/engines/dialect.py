@@ -18,7 +18,7 @@ FLASH_VALUE = "--flash-attn on"
 HADAMARD = "--k-cache-hadamard --v-cache-hadamard"
 REPACK, NO_REPACK, RUN_TIME_REPACK = "--repack", "--no-repack", "--run-time-repack"
 LOAD_MODES, DIRECT_IO = "--load-mode mmap+mlock", "--direct-io"  # before that mode, `mlock` meant something else
-LAZY_TABLES = "--lazy-mode auto"
+LAZY_TABLES, NO_HOST = "--lazy-mode auto", "--no-host"
 FIT_TARGET, FIT_MARGIN, CPU_MOE = "--fit-target 1024", "--fit-margin 1024", "--n-cpu-moe 1"
 PROMPT_CACHE, CHECKPOINTS, EXPERT_CACHE = "--cache-ram 1", "--ctx-checkpoints 1", "--moe-cache-mib 1"
 REASONING, REASONING_BUDGET = "--reasoning on", "--reasoning-budget 0"
@@ -26,7 +26,7 @@ TEMPLATE_ARGS, JINJA_BY_DEFAULT, REUSE_PORT = "--chat-template-kwargs {}", "--no
 DRAFT_LIST, DRAFT_STAGES = "--spec-type ngram-mod,draft-mtp", "--spec-type ngram-mod:n_max=4"
 PLAIN_NGRAM, PLAIN_MTP, PLAIN_DRAFT = "--spec-type ngram-mod", "--multi-token-prediction", "--draft-max 4"
 _TRIALS = [
-    *(FLASH_VALUE, HADAMARD, REPACK, NO_REPACK, RUN_TIME_REPACK, LOAD_MODES, DIRECT_IO, LAZY_TABLES),
+    *(FLASH_VALUE, HADAMARD, REPACK, NO_REPACK, RUN_TIME_REPACK, LOAD_MODES, DIRECT_IO, LAZY_TABLES, NO_HOST),
     *(FIT_TARGET, FIT_MARGIN, CPU_MOE, EXPERT_CACHE, PROMPT_CACHE, CHECKPOINTS, REASONING, REASONING_BUDGET),
     *(TEMPLATE_ARGS, JINJA_BY_DEFAULT, REUSE_PORT, DRAFT_LIST, DRAFT_STAGES, PLAIN_NGRAM, PLAIN_MTP, PLAIN_DRAFT),
 ]

@@ -31,6 +31,7 @@ class LlamaCpp(Engine):
         *(dialect.CPU_MOE, dialect.PROMPT_CACHE, dialect.CHECKPOINTS, dialect.REASONING, dialect.REASONING_BUDGET),
         *(dialect.TEMPLATE_ARGS, dialect.JINJA_BY_DEFAULT, dialect.REUSE_PORT, dialect.DRAFT_LIST),
         *(dialect.PLAIN_NGRAM, dialect.EXPERT_CACHE, dialect.LAZY_TABLES, dialect.ROTATION, dialect.TRACE_LEVEL),
+        dialect.NO_HOST,
     )
     shortcuts = Shortcuts(
         light={

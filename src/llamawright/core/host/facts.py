@@ -354,6 +354,7 @@ class Host:
     container_tools: dict[str, ContainerTool] = field(default_factory=dict)
     has_cdi_tool: bool = False  # NVIDIA's
     controllers: list[str] | None = None  # of cgroups
+    other_prefixes: list[str] = field(default_factory=list)  # in use, and the default for another runtime
 
     @property
     def is_live(self) -> bool:

@@ -14,7 +14,7 @@ from .facts import Folder, OwnModel
 from .root import THIS_MACHINE
 
 
-def _expand(name: str) -> Path:
+def expand(name: str) -> Path:
     """`~` is the home of the user who logged in, with or without sudo."""
     if name.startswith("~/") and os.geteuid() == 0:
         name = f"~{os.environ.get('SUDO_USER', '')}{name[1:]}"
@@ -40,7 +40,7 @@ def _unmounted_above(path: Path) -> str | None:
 
 
 def read_folder(name: str) -> Folder:
-    path = _expand(name).resolve()
+    path = expand(name).resolve()
     existing = next(folder for folder in (path, *path.parents) if folder.exists())
     if not existing.is_dir():
         raise BadInput(f"{existing} is a file, so {path} cannot be a folder. Choose another.")
@@ -59,7 +59,7 @@ def read_folder(name: str) -> Folder:
 
 def read_own_model(name: str, known: Iterable[Model]) -> OwnModel | None:
     """The model at a path, or None if the host has nothing there."""
-    path = _expand(name)
+    path = expand(name)
     if not path.is_absolute():
         return None
     try:

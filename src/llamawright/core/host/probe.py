@@ -20,7 +20,7 @@ from .gpus import is_closed, read_device_groups, read_gpus, read_nvidia_driver
 from .hardware import read_cpu, read_memory
 from .kernel import read_kernel
 from .managed import read_managed
-from .paths import read_folder, read_own_model
+from .paths import expand, read_folder, read_own_model
 from .proxmox import ContainerQuestion, read_container, running_guests
 from .root import THIS_MACHINE, Root
 from .stack import booted_at, read_stack, started_at
@@ -97,6 +97,8 @@ def _add_live_facts(host: Host, root: Root, questions: Questions) -> Host:
     own_models = {path: read_own_model(path, in_use) for path in questions.model_paths}
     our_ports = {service.port: name for name, service in managed.services.items() if service.port}
     interfaces = network.read_interfaces(root)
+    defaults = [] if questions.prefix else [Layout(expand(name).resolve()) for name in (SYSTEM_PREFIX, USER_PREFIX)]
+    others = [each.prefix for each in defaults if each.prefix != layout.prefix and os.path.isdir(each.services)]
     may_use_pct = is_root and host.system.is_proxmox
     return dataclasses.replace(
         host,
@@ -120,4 +122,5 @@ def _add_live_facts(host: Host, root: Root, questions: Questions) -> Host:
         container_tools=read_container_tools(layout, questions.runtimes),
         has_cdi_tool=bool(shutil.which("nvidia-ctk")),
         controllers=root.text("/sys/fs/cgroup/cgroup.controllers").split(),
+        other_prefixes=list(map(str, others)),
     )

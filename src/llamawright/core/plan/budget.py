@@ -31,7 +31,7 @@ class Budget:
     def ram_parts(self, tenant: Tenant) -> dict[str, int]:
         parts, pool = tenant.ram_parts(), tenant.pool
         if pool and pool.is_shared:
-            reserved = (pool.gpus[0].own_memory or 0) // len(self._sharing(pool))  # the BIOS's part is not RAM
+            reserved = pool.outside_ram // len(self._sharing(pool))
             parts["iGPU"] = max(0, tenant.gpu_total() - reserved)
         return parts
 

@@ -23,6 +23,7 @@ class GpuPool:
     size: int | None
     held: tuple[int, ...]  # by other programs, on each
     bandwidth: float
+    outside_ram: int = 0  # of an iGPU's size: what the BIOS gave it
 
     @property
     def others(self) -> int:
@@ -89,14 +90,18 @@ def _held_by_others(host: Host, settings: Settings, gpu: Gpu) -> int:
     return assumed if ours and abs(held - assumed) <= 2 * _STEP else held
 
 
-def _shared_size(machine: Host, settings: Settings, gpu: Gpu) -> int | None:
+def _shared_size(machine: Host, settings: Settings, gpu: Gpu, backend: str) -> tuple[int | None, int]:
+    """And the part of it that is not RAM."""
+    own, wanted = gpu.own_memory or 0, settings.igpu_memory if gpu.vendor == "amd" else "keep"
     if (memory := machine.tunables.memory) is None:
-        return None
+        return None, own
     limit = (current_limit(machine) if gpu.vendor == "amd" else None) or memory // 2
-    if gpu.vendor == "amd" and settings.igpu_memory != "keep":
-        wanted = settings.igpu_memory
-        limit = wanted if isinstance(wanted, int) else max(limit, most_for_igpu(memory))
-    return limit + (gpu.own_memory or 0)
+    limit = wanted if isinstance(wanted, int) else limit
+    # The kernel gives ROCm the BIOS's share or mapped RAM, whichever is larger, and never both.
+    if backend == "rocm" and own >= limit:
+        return own, own
+    limit = max(limit, most_for_igpu(memory)) if wanted == "auto" else limit
+    return (limit, 0) if backend == "rocm" else (limit + own, own)
 
 
 def gpu_pool(host: Host, machine: Host, settings: Settings, hardware: Hardware) -> GpuPool | None:
@@ -108,7 +113,8 @@ def gpu_pool(host: Host, machine: Host, settings: Settings, hardware: Hardware) 
     if gpus and gpus[0].integrated:
         # An iGPU gets more out of the same RAM than the cores do, and Strix Halo has four channels.
         factor = 4.5 if gpus[0].architecture == "gfx1151" and not settings.memory_bandwidth else 1.5
-        return GpuPool(tuple(gpus), _shared_size(machine, settings, gpus[0]), held, ram * factor)
+        size, outside_ram = _shared_size(machine, settings, gpus[0], hardware.backend)
+        return GpuPool(tuple(gpus), size, held, ram * factor, outside_ram)
     gpus = [replace(gpu, own_memory=settings.gpu_memory or gpu.own_memory) for gpu in gpus]
     sizes = [gpu.own_memory or 0 for gpu in gpus] or [settings.gpu_memory or 0]
     # Cards have about 30 GB/s for each GiB, and deliver some three quarters of it.

@@ -112,7 +112,9 @@ class Fitter:
         return self.budget.most_ram_of(tenant) if tenant else draft.model.size
 
     def on_igpu(self) -> int:
-        return sum(each.gpu_total() for each in self.tenants.values() if each.pool and each.pool.is_shared)
+        """Of the services that can map RAM to it."""
+        pools = ((each, each.pool) for each in self.tenants.values() if each.pool)
+        return sum(each.gpu_total() for each, pool in pools if pool.is_shared and pool.size != pool.outside_ram)
 
     def speed(self, service: Service) -> float | None:
         tenant = self.tenants.get(service.name)
@@ -125,6 +127,7 @@ class Fitter:
         words = placement.device_arguments(speaker, toolchain)
         words += self._place(speaker, self.tenants.get(name), draft.hardware) if toolchain.devices else []
         words += placement.expert_cache_arguments(speaker, draft.model.shape) if toolchain.devices else []
+        words += placement.plain_ram_arguments(speaker) if self._would_overfill_gtt(draft) else []
         caches = self.budget.caches.get(name)
         size, checkpoints = (caches.prompt_cache, caches.checkpoints) if caches else (draft.service.prompt_cache, None)
         if said := speaker.say(partial(placement.cache_arguments, prompt_cache=size, checkpoints=checkpoints)):
@@ -135,6 +138,12 @@ class Fitter:
                 )
             )
         return words + said
+
+    def _would_overfill_gtt(self, draft: Draft) -> bool:
+        """Vulkan gets the CPU's weights their memory from the driver, and AMD's loses the device past its cap."""
+        cards = [gpu for gpu in draft.hardware.cards if gpu.vendor == "amd" and draft.hardware.backend == "vulkan"]
+        cap = next((gpu.shared_memory for gpu in cards), None) or (self.machine.tunables.memory or 0) // 2
+        return any(gpu.integrated or self.ram() > 0.9 * cap for gpu in cards)
 
     def _place(self, speaker: Speaker, tenant: Tenant | None, hardware: Hardware) -> list[str]:
         service, by_hand = speaker.service, placed_by_hand(speaker.service)

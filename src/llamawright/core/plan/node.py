@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 
 from ..backends.base import Decision, Driver, cards_first
 from ..host.facts import Folder, Host, Managed, System
@@ -109,6 +110,16 @@ def _wanted(node: Node, settings: Settings, lxc: Lxc, order: Order, hardware: li
     )
 
 
+def _docker_obstacles(node: Host, hardware: list[Hardware]) -> list[str]:
+    """Older AppArmor profiles stop today's runc. A container that is there may have an older one, which works."""
+    has, needs = (node.packages or {}).get("lxc-pve"), "6.0.0-2" if node.system.version == "12" else "6.0.5-2"
+    if not has or (node.container and node.container.options) or all(each.built_in != "docker" for each in hardware):
+        return []
+    found, needed = ([*map(int, re.findall("[0-9]+", text))] for text in (has, needs))
+    problem = f"Docker cannot start in a container under lxc-pve {has}. Upgrade the node, to get at least {needs}."
+    return [problem] * (found < needed)
+
+
 def plan_node(node: Node, settings: Settings, lxc: Lxc, order: Order, render: Render) -> Plan:
     host, hardware = node.host, _hardware(foresee_guest(node.host, settings, lxc), settings)
     assert host.container
@@ -142,5 +153,6 @@ def plan_node(node: Node, settings: Settings, lxc: Lxc, order: Order, render: Re
             *(packages.subscription_obstacles(host) if work.driver_packages else []),
             *tuning_obstacles,
             *changes.obstacles,
+            *_docker_obstacles(host, hardware),
         ],
     )

@@ -170,3 +170,11 @@ def cache_arguments(speaker: Speaker, prompt_cache: int | None, checkpoints: int
     if checkpoints is not None and speaker.has(dialect.CHECKPOINTS) and not service.flags & set(CHECKPOINTS):
         words += ["--ctx-checkpoints", str(checkpoints)]
     return words
+
+
+def plain_ram_arguments(speaker: Speaker) -> list[str]:
+    """Out of the driver's buffers the weights would be repacked, and then no prompt could use the GPU for them."""
+    service = speaker.service
+    if not speaker.has(dialect.NO_HOST) or dialect.NO_HOST in service.flags:
+        return []
+    return [dialect.NO_HOST, *[dialect.NO_REPACK] * (not is_given(service, "repack"))]

@@ -37,14 +37,20 @@ def check_system(system: System, settings: Settings) -> None:
         raise BadInput("llama_runtime: systemd is not running on this host. Use runtime none.")
 
 
+def missing_disk(host: Host) -> str | None:
+    for setting, folder in {"llama_prefix": host.prefix, "llama_models_dir": host.models_folder}.items():
+        if folder.unmounted:
+            mount = shlex.join(["mount", folder.unmounted])
+            return f"{setting}: its disk is not mounted. Run `{mount}`, or take that out of /etc/fstab."
+    return None
+
+
 def check_host(host: Host, settings: Settings) -> None:
     check_system(host.system, settings)
     if host.cpu.architecture not in {None, "x86_64", "aarch64"}:
         raise BadInput(f"{host.cpu.architecture} CPUs are not supported. Use an x86-64 or 64-bit Arm host.")
-    for setting, folder in {"llama_prefix": host.prefix, "llama_models_dir": host.models_folder}.items():
-        if folder.unmounted:  # all would be made anew, on the disk under it
-            mount = shlex.join(["mount", folder.unmounted])
-            raise BadInput(f"{setting}: its disk is not mounted. Run `{mount}`, or take that out of /etc/fstab.")
+    if problem := missing_disk(host):  # all would be made anew, on the disk under it
+        raise BadInput(problem)
     if host.prefix.noexec:
         raise BadInput(
             f"llama_prefix: the disk of {host.prefix.path} is mounted noexec, so no build could run from it. "

@@ -161,6 +161,7 @@ class Work:
     additions: State = field(default_factory=State)
     keys: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    clashing: list[str] = field(default_factory=list)  # files of ours that apt must be rid of
     settings: dict[str, str] = field(default_factory=dict)  # files for packages to come, unless they are there
     driver: Driver = field(default_factory=Driver)
     driver_packages: list[list[str]] = field(default_factory=list)  # one run of apt for each

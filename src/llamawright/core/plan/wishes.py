@@ -50,7 +50,8 @@ class Wisher:
         """`machine` is a container's node, where there is one."""
         settings, now = self.settings, machine.tunables
         kinds = {service.name: service.huge_pages for service in settings.services}
-        is_off = now.values.get(TRANSPARENT) == "never" or TRANSPARENT in now.record.values
+        mode, earlier = now.values.get(TRANSPARENT), now.record.wishes.get(owner, Wishes())
+        is_off = mode == "never" or (mode == "madvise" and TRANSPARENT in now.record.values)
         wishes = Wishes(
             swappiness=settings.swappiness,
             swap_off=settings.host_swap == "off",
@@ -58,15 +59,10 @@ class Wisher:
             huge_pages=sum(pool_size(machine, self.models[name]) for name in kinds if kinds[name] == "reserved"),
             transparent_huge_pages=is_off and "transparent" in kinds.values(),
             governor=self._governor(machine),
-            gpu_memory=self._gpu_memory(machine),
+            gpu_memory=self._gpu_memory(machine, earlier.gpu_memory),
         )
         if not all(model.size for model in self.models.values()):  # no reason to take anything back
-            earlier = now.record.wishes.get(owner, Wishes())
-            wishes = dataclasses.replace(
-                wishes,
-                huge_pages=earlier.huge_pages * ("reserved" in kinds.values()),
-                gpu_memory=earlier.gpu_memory if settings.igpu_memory == "auto" else wishes.gpu_memory,
-            )
+            wishes = dataclasses.replace(wishes, huge_pages=earlier.huge_pages * ("reserved" in kinds.values()))
         chosen = {
             "swappiness": wishes.swappiness,
             "host swap": "off" if wishes.swap_off else size_text(wishes.swap_file) if wishes.swap_file else None,
@@ -86,7 +82,7 @@ class Wisher:
             raise BadInput(f"llama_cpu_governor: this CPU has no governor {wanted}. {nearest(wanted, offered)}")
         return wanted
 
-    def _gpu_memory(self, machine: Host) -> int:
+    def _gpu_memory(self, machine: Host, earlier: int) -> int:
         wanted, memory, igpus = self.settings.igpu_memory, machine.tunables.memory, amd_igpus(machine)
         if wanted == "keep" or not igpus or not memory:
             return 0
@@ -96,15 +92,16 @@ class Wisher:
                 raise BadInput(f"llama_igpu_memory: the system needs some too. Use at most {size_text(most)}.")
             self.decisions.append(Decision("iGPU memory", size_text(wanted), "it is set"))
             return wanted
-        needed = min(most, math.ceil(self.on_igpu * 1.05 / GIB + 1) * GIB)
+        needed = math.ceil(self.on_igpu * 1.05 / GIB + 1) * GIB
         # Once we have raised it, the limit in effect no longer tells what it would be without us.
         record = machine.tunables.record
         usual = (None if record.module_options or record.kernel_arguments else current_limit(machine)) or memory // 2
-        if not self.on_igpu or needed <= max(usual, igpus[0].own_memory or 0):
-            return 0
+        limit = min(most, needed) if self.on_igpu and needed > (igpus[0].own_memory or 0) else 0
+        if limit <= max(usual, earlier):
+            return min(most, earlier)  # it costs nothing, and a release that is restored may need it
         reason = f"{size_text(self.on_igpu)} of models and caches outgrow {size_text(usual)}; this reserves nothing"
-        self.decisions.append(Decision("iGPU memory", size_text(needed), reason))
-        return needed
+        self.decisions.append(Decision("iGPU memory", size_text(limit), reason))
+        return limit
 
 
 def combined(accounts: Wishes, kernel: Wishes) -> Wishes:

@@ -14,7 +14,8 @@ def driver_steps(work: Work) -> list[str]:
 
 
 def steps(work: Work, services: dict[str, PlannedService]) -> list[str]:
-    found = [f"Add the apt source {path}" for path in work.files if path.endswith(".sources")]
+    found = [f"Remove {path}, since you have added that source too" for path in work.clashing if ".sources" in path]
+    found += [f"Add the apt source {path}" for path in work.files if path.endswith(".sources")]
     found += driver_steps(work) + ["Load NVIDIA's driver"] * work.driver.load
     found += [f"Reboot, if --reboot allows it: {work.driver.reboot}"] if work.driver.reboot else []
     found += work.tuning.steps + work.container_steps
@@ -52,8 +53,15 @@ def upkeep_step(units: dict[str, str]) -> str:
     return f"{'Write' if units else 'Remove'} the units that watch for failures and package upgrades"
 
 
+def other_prefixes(host: Host) -> list[str]:
+    return [
+        f"what another runtime put in {path}; `uninstall` with that as llama_prefix removes it"
+        for path in host.other_prefixes
+    ]
+
+
 def notes(host: Host, settings: Settings, builds: list[PlannedBuild]) -> list[str]:
-    found = []
+    found = [f"This host still has {text}." for text in other_prefixes(host)]
     for name, deployed in host.managed.services.items():
         if name not in {service.name for service in settings.services}:
             found.append(f"{name} is not in the inventory; `prune` removes it.")

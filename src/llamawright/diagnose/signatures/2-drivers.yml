@@ -135,6 +135,18 @@
     Install `nvidia-container-toolkit`, run `nvidia-ctk runtime configure --runtime=docker`, and restart Docker.
     With llamawright, run `up`.
 
+- kind: lxc-too-old-for-docker
+  match: |
+    open sysctl net.ipv4.ip_unprivileged_port_start file*permission denied
+  cause: The AppArmor profile of this LXC's host is older than Docker's runc, and stops every container.
+  fix: Upgrade the Proxmox node, for its `lxc-pve`, and restart the LXC. Do not turn AppArmor off.
+
+- kind: apt-sources-clash
+  match: |
+    Conflicting values set for option Signed-By regarding source
+  cause: apt has one repository twice, with two copies of its key, and so does nothing.
+  fix: Remove one of the two from /etc/apt/sources.list.d. With llamawright, run `up`.
+
 - kind: device-missing
   match: |
     /dev/<kfd|dri>*<No such file or directory|does not exist>
