@@ -22,7 +22,7 @@ from .core.settings import Service, Settings, read_settings
 from .core.stored import Model, Source, State
 from .core.urls import is_local
 from .core.vocabulary import read_hostname
-from .models.resolve import resolve_model
+from .models.resolve import kind_of, resolve_model
 from .places import COLLECTION, cache_folder
 from .sources.resolve import Origin, known_source, packed_source, resolve_source, tensor_types
 from .sources.upgrades import upgraded
@@ -103,7 +103,7 @@ def make_plan(host: Host, settings: Settings, purpose: Purpose, node: Node | Non
     refusals.check_host(host, settings)
     if purpose.service not in {None, *(names := [service.name for service in settings.services])}:
         raise BadInput(f"--service: there is no service {purpose.service}. {nearest(str(purpose.service), names)}")
-    lookup, run = _Lookup(host, purpose), digest(str(purpose.run_folder))
+    lookup, run = _Lookup(host, settings, purpose), digest(str(purpose.run_folder))
     models = {} if purpose.stage == "build" else {each.name: lookup.models_of(each) for each in settings.services}
     resolved = Resolved(
         sources={service.name: lookup.source(service) for service in settings.services},
@@ -138,11 +138,11 @@ def _container_files() -> dict[str, str]:
 class _Lookup:
     """Each source and model is looked up once, however many services use it."""
 
-    def __init__(self, host: Host, purpose: Purpose) -> None:
-        self.host, self.purpose = host, purpose
+    def __init__(self, host: Host, settings: Settings, purpose: Purpose) -> None:
+        self.host, self.purpose, self.downloads_here = host, purpose, settings.download_on == "controller"
         self.notes: list[str] = []
         self.sources: dict[Origin, Source] = {}
-        self.models: dict[str, Model | None] = {}
+        self.models: dict[tuple[str, str], Model | None] = {}
 
     def _go_on_without(self, error: Unavailable) -> None:
         if not self.purpose.preview:
@@ -198,14 +198,15 @@ class _Lookup:
         return {key: model for key, model in found.items() if model}
 
     def _model(self, service: Service, key: str, name: str) -> Model | None:
-        if name not in self.models:
-            self.models[name] = None
+        with concerning(service.setting(key)):
+            kind = kind_of(service, key)
+        if (name, kind) not in self.models:
+            self.models[name, kind] = None
+            how = {"online": self.purpose.online, "in_place": self.purpose.sysroot, "cached": self.downloads_here}
             try:
                 with concerning(service.setting(key)):
-                    self.models[name] = resolve_model(
-                        name, self.host, online=self.purpose.online, in_place=self.purpose.sysroot, ask=self._ask_once
-                    )
+                    self.models[name, kind] = resolve_model(name, self.host, kind, **how, ask=self._ask_once)
             except Unavailable as error:
                 if not (self.purpose.stopped and is_path(name)):  # it may be in the container
                     self._go_on_without(error)
-        return self.models[name]
+        return self.models[name, kind]

@@ -1,6 +1,7 @@
 """Backends, toolkits and compile jobs, for five real set-ups and for hardware beyond them."""
 
 import dataclasses
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -105,6 +106,8 @@ def test_rocm_matches_its_target_and_override_to_rocblas(plan, toolkit, target, 
         (gpu("1002:1586", pci_class="0x038000"), "vulkan", None, "Vulkan0"),
         (gpu("1002:150e") | gpu("8086:e20b", 2), "vulkan", None, "Vulkan0"),
         (gpu("1002:164e") | gpu("1002:744c", 2), "vulkan", None, None),
+        (gpu("8086:4680"), "vulkan", None, "Vulkan0"),
+        (gpu("8086:0412"), "cpu", None, None),
         (gpu("1a03:2000") | gpu("102b:0536", 2) | gpu("1002:515e", 3), "cpu", None, None),
         (gpu("10de:128b") | gpu("10de:0e0f", 2, pci_class="0x040300"), "cpu", None, None),
     ],
@@ -114,6 +117,28 @@ def test_auto_from_pci_ids_alone(plan, gpus, backend, targets, devices):
     argv = planned.services["chat"].argv
     assert (planned.builds[0].recipe.backend, options(planned).get("CMAKE_CUDA_ARCHITECTURES")) == (backend, targets)
     assert (argv[argv.index("--device") + 1] if "--device" in argv else None) == devices
+
+
+def test_cuda_12_is_packed_for_old_drivers_if_the_source_has_that_option(plan):
+    planned = plan(system(UBUNTU) | gpu("10de:1c03"))
+    assert options(planned)["GGML_CUDA_COMPRESSION_MODE"] == "default"
+    assert "GGML_CUDA_COMPRESSION_MODE" not in planned.builds[0].required_options
+    assert "GGML_CUDA_COMPRESSION_MODE" not in options(plan(system() | gpu("10de:2504")))  # CUDA 13
+
+
+@pytest.mark.parametrize(
+    ("device", "words"), [("10de:21c4", "tensor cores"), ("10de:1f82", "tensor cores"), ("8086:4680", "backend: cpu")]
+)
+def test_a_gpu_on_which_the_default_is_slow_gets_a_note(plan, device, words):
+    assert any(words in note for note in plan(system(UBUNTU) | gpu(device)).notes)
+    assert not any(words in note for note in plan(system(UBUNTU) | gpu("10de:1f08")).notes)
+
+
+def test_services_that_share_a_card_of_unknown_size_get_a_note(plan, model):
+    services = {"a": {"model": str(model)}, "b": {"model": str(model), "port": 8081}}
+    arc = partial(plan, system() | gpu("8086:56a0"), llama_services=services)
+    assert sum("each may take it all" in note for note in arc().notes) == 1
+    assert not any("each may take it all" in note for note in arc(llama_gpu_memory="16G").notes)
 
 
 def test_the_drivers_word_names_a_gpu_that_we_do_not_know(plan):

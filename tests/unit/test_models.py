@@ -1,14 +1,17 @@
 """From a model's name to checked files, against the stand-in hub."""
 
+import contextlib
 import dataclasses
 import hashlib
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from devtools.lab.machine import wait_until
+from llamawright.core import http
 from llamawright.core.errors import BadInput, Failure, Unavailable
 from llamawright.core.host.facts import Managed, StoredModel
 from llamawright.core.host.probe import Questions, probe
@@ -18,7 +21,9 @@ from llamawright.core.models import store
 from llamawright.core.records import dumps
 from llamawright.models.hub import choose_file
 from llamawright.models.resolve import download_plan, resolve_model
+from llamawright.places import cache_folder
 from support.samples import write_gguf
+from support.sysroots import system
 
 
 @pytest.fixture
@@ -59,6 +64,101 @@ def test_a_quant_picks_its_file(wanted, expected):
     names = [f"m-{quant}.gguf" for quant in ("BF16", "F16", "Q4_K", "UD-Q4_K_M", "Q4_K_M")]
     names += ["mmproj-F16.gguf", "README.md", *(f"Q8_0/m-Q8_0-0000{part}-of-00002.gguf" for part in (2, 1))]
     assert choose_file("o/r", names, wanted) == expected
+
+
+WITH_HELPERS = ["m-Q4_0.gguf", "MTP/mtp-m-Q4_0.gguf", "MTP/m-BF16-MTP.gguf", "mmproj-BF16.gguf", "m.imatrix.gguf"]
+WITH_HELPERS += [f"BF16/m-BF16-0000{part}-of-00002.gguf" for part in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("names", "kind", "wanted", "expected"),
+    [
+        (WITH_HELPERS, "model", "BF16", "BF16/m-BF16-00001-of-00002.gguf"),
+        (WITH_HELPERS, "drafter", "Q4_0", "MTP/mtp-m-Q4_0.gguf"),
+        (WITH_HELPERS, "projector", "BF16", "mmproj-BF16.gguf"),
+        (["m-Q4_0.gguf"], "drafter", None, "m-Q4_0.gguf"),
+        (["m-mtp-kl-Q4_K_M.gguf", "mmproj-F16.gguf"], "model", None, "m-mtp-kl-Q4_K_M.gguf"),
+    ],
+)
+def test_a_helper_is_told_from_its_model(names, kind, wanted, expected):
+    assert choose_file("o/r", names, wanted, kind) == expected
+
+
+@pytest.mark.parametrize("wanted", ["q8_0", "m.Q8_0.gguf.part1of2"])
+def test_a_file_in_raw_pieces_is_refused_with_the_way_to_join_them(wanted):
+    with pytest.raises(BadInput, match="join them with `cat`"):
+        choose_file("o/r", ["m.Q2_K.gguf", "m.Q8_0.gguf.part1of2", "m.Q8_0.gguf.part2of2"], wanted)
+
+
+def test_one_name_gives_a_model_and_its_drafter_but_another_models_drafter_is_not_taken(hub, plan, model):
+    for repo in ("o/r", "o/small"):
+        hub.publish(repo, dict.fromkeys(["m-Q4_0.gguf", "mtp-m-Q4_0.gguf"], model.read_bytes()))
+    for draft, expected in {"o/r:Q4_0": "mtp-m-Q4_0.gguf", "o/small:Q4_0": "m-Q4_0.gguf"}.items():
+        release = plan(system(), chat={"model": "o/r:Q4_0", "draft_model": draft}).services["chat"].release
+        assert [each.files[0].name for each in release.models] == ["m-Q4_0.gguf", expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("hf.co/o/r:latest", "m-Q4_K_M.gguf"),
+        ("huggingface.co/o/r:Q8_0", "Q8_0/m-Q8_0.gguf"),
+        ("{hub}/o/r/", "m-Q4_K_M.gguf"),
+        ("{hub}/o/r/tree/main/Q8_0", "Q8_0/m-Q8_0.gguf"),
+        ("{hub}/o/r?show_file_info=Q8_0%2Fm-Q8_0.gguf", "Q8_0/m-Q8_0.gguf"),
+        ("{hub}/o/r/resolve/main/Q8_0/m-Q8_0.gguf?download=true", "Q8_0/m-Q8_0.gguf"),
+    ],
+)
+def test_names_and_links_as_people_paste_them(hub, host, model, name, expected):
+    hub.publish("o/r", dict.fromkeys(["m-Q4_K_M.gguf", "Q8_0/m-Q8_0.gguf"], model.read_bytes()))
+    found = resolve(name.format(hub=hub.url), host)
+    assert (found.origin, found.files[0].name) == ("hub", expected)
+
+
+def test_parts_that_a_new_upload_left_alone_are_not_fetched_again(hub, host, tmp_path):
+    parts = {part.name: part.read_bytes() for part in write_gguf(tmp_path / "m.gguf", parts=3)}
+    hub.publish("o/r", parts)
+    fetch("o/r", host)
+    parts[first := min(parts)] += bytes(32)
+    hub.publish("o/r", parts)
+    planned = resolve("o/r", host)
+    hub.requests.clear()
+    store.download_model(planned, *download_plan("o/r", planned), Progress())
+    assert {Path(path).name for path, _ in hub.requests} == {first}
+    assert [path.read_bytes() for path in planned.paths] == list(parts.values())
+
+
+def test_a_model_in_the_controllers_cache_needs_no_hub(hub, host, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    hub.publish("o/r", {"m.gguf": model.read_bytes()})
+    cache_folder("models").mkdir(parents=True)
+    here = dataclasses.replace(planned := resolve("o/r", host), folder=str(cache_folder("models") / "m"))
+    store.download_model(here, *download_plan("o/r", here), Progress())
+    hub.refusal = 503, {}
+    assert resolve_model("o/r", host, online=True, in_place=False, cached=True) == planned
+
+
+def test_a_dropped_link_is_not_taken_for_a_truncated_file(hub, host, model):
+    hub.cut_after = 100
+    with pytest.raises(Unavailable, match="closed early"):
+        resolve(hub.serve("m.gguf", model.read_bytes()), host)
+
+
+@pytest.mark.parametrize(
+    ("has_begun", "seconds", "arrives"), [(True, 500, True), (True, 700, False), (False, 10, False)]
+)
+def test_a_download_that_has_begun_waits_out_an_outage(hub, model, tmp_path, monkeypatch, has_begun, seconds, arrives):
+    def sleep(more):
+        waited.append(more)
+        hub.refusal = (503, {}) if sum(waited) < seconds else None
+
+    url, waited = hub.serve("m.gguf", content := model.read_bytes()), []
+    (partial := tmp_path / "partial").write_bytes(content[: 100 * has_begun])
+    monkeypatch.setattr(http, "time", types.SimpleNamespace(sleep=sleep))
+    hub.refusal = 503, {}
+    with contextlib.nullcontext() if arrives else pytest.raises(Failure, match="503"):
+        http.download(url, None, partial, lambda _: None)
+    assert (partial.read_bytes() == content) == arrives
 
 
 def test_a_split_model_comes_from_a_private_repository(hub, host, tmp_path):

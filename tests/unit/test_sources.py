@@ -65,7 +65,8 @@ def test_git_refs_resolve_and_give_the_build_number(toy):
     first = commit_all(toy)
     git(toy, "tag", "--annotate", "--message=v1", "v1")
     second = commit_all(write_files(toy, {"new.txt": ""}))
-    refs = {None: second, "main": second, "v1": first, first[:8]: first, first: first}
+    git(toy, "update-ref", "refs/pull/7/head", first)
+    refs = {None: second, "main": second, "pull/7/head": first, "v1": first, first[:8]: first, first: first}
     assert {ref: resolve(toy.as_uri(), ref)[1].revision for ref in refs} == refs
     assert packed_names(toy, "v1") == TREE
     assert packed_source(*resolve(toy.as_uri()))[1] == 2

@@ -39,10 +39,12 @@ def needing_builds(host: Host, untuned: Service, wishes: Wishes) -> dict[str, li
     # Somebody who names a source may need that very fork, and a ref is the first engine's alone.
     source = wishes.other_source or (other.git_url if untuned.ref else None)
     engines = [{"engine": other.name, "source": source}] if wishes.other_source or not untuned.source else []
+    backends = ["rocm"] * ({gpu.vendor for gpu in host.gpus} == {"amd"})
+    backends += ["cpu"] * ({(gpu.vendor, gpu.integrated) for gpu in host.gpus} == {("intel", True)})
     return {
         # Each engine repacks in its own way, and may win only with or only without.
         "engine": [{"engine": None, "source": None}, *engines, *(each | {"repack": True} for each in engines)],
-        "backend": _each("backend", "rocm") if {gpu.vendor for gpu in host.gpus} == {"amd"} else [],
+        "backend": _each("backend", *backends) if backends else [],
         "KV cache": _each("kv_cache", "q8_0") if wishes.allow_lossy else [],
     }
 

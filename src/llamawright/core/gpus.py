@@ -57,13 +57,16 @@ _AMD = [
     (0x7590, 0x7590, "gfx1200"), (0x7550, 0x7551, "gfx1201"),
 ]  # fmt: skip
 
+# Before Skylake, Mesa has another Vulkan driver or none, and the engine cannot use that.
+_INTEL = [(0x0000, 0x0A2E, TOO_OLD), (0x0C00, 0x163E, TOO_OLD), (0x22B0, 0x2E92, TOO_OLD), (0xA001, 0xA011, TOO_OLD)]
+
 _INTEL_CARDS = [
     (0x0B69, 0x0BDB), (0x4905, 0x4909), (0x4F80, 0x4F88), (0x5690, 0x56C2), (0x674C, 0x6750), (0xE202, 0xE223),
 ]  # fmt: skip
 
 
 def architecture_of(vendor: str, device: int) -> str | None:
-    ranges = {"nvidia": _NVIDIA, "amd": _AMD}.get(vendor, [])
+    ranges = {"nvidia": _NVIDIA, "amd": _AMD, "intel": _INTEL}.get(vendor, [])
     return next((name for first, last, name in ranges if first <= device <= last), None)
 
 

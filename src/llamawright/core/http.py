@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import http.client
+import ssl
 import time
 import urllib.error
 import urllib.request
@@ -15,8 +16,9 @@ from .errors import Failure
 from .sizes import GIB, MIB
 from .urls import without_secrets
 
-NETWORK_ERRORS = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError)
-ATTEMPTS_WITHOUT_PROGRESS = 4
+NETWORK_ERRORS = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError, ssl.SSLError)
+ATTEMPTS_TO_BEGIN = 4
+ATTEMPTS_TO_GO_ON = 26  # ten minutes: a router restarts in less, and the hub limits requests for five
 PIECE = GIB  # for a server that refuses to send the rest of a file in one reply, as the hub does with hundreds of GB
 
 
@@ -76,8 +78,9 @@ def download(url: str, token: str | None, partial: Path, report: Callable[[int],
                     continue
                 failures = 1 if file.tell() > furthest else failures + 1
                 furthest = max(furthest, file.tell())
-                if failures >= ATTEMPTS_WITHOUT_PROGRESS or status in {400, 401, 403, 404, 410}:
+                attempts = ATTEMPTS_TO_GO_ON if furthest or status == 429 else ATTEMPTS_TO_BEGIN
+                if failures >= attempts or status in {400, 401, 403, 404, 410}:
                     raise Failure(
                         f"cannot download {without_secrets(url)}: {error}. Run this again to resume."
                     ) from error
-                time.sleep(2**failures / 4)
+                time.sleep(min(30, 2**failures / 4))

@@ -2,8 +2,8 @@
 
 import os
 import re
-from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from typing import Literal
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import huggingface_hub
 
@@ -12,8 +12,11 @@ from ..core.models.names import part_names
 from ..core.stored import ModelFile
 
 # As llama.cpp's own -hf: these are helpers beside a model, and this is its order without a quant.
-_NOT_MODELS = ("mmproj", "imatrix", "mtp-", "dflash-", "eagle3-", "dspark-")
+_HELPERS = {"projector": r"mmproj[^/]*$", "drafter": r"(mtp|dflash|eagle3|dspark)-[^/]*$|^MTP/"}
 _DEFAULT_QUANTS = ("Q4_K_M", "Q8_0")
+_PIECE = re.compile(r"\.gguf\.part[0-9]+of[0-9]+$")  # unlike a part, no GGUF file by itself
+
+type Kind = Literal["model", "projector", "drafter"]
 
 
 def _endpoint() -> str:
@@ -31,14 +34,18 @@ def file_url(repo: str, commit: str, name: str) -> str:
     return huggingface_hub.hf_hub_url(repo, name, revision=commit, endpoint=_endpoint())
 
 
-def parse_link(url: str) -> tuple[str, str, str] | None:
-    """The repository, revision and file in a link to the hub, be it to the file or to its page."""
-    path = urlsplit(url)._replace(query="", fragment="").geturl()
-    match = re.fullmatch(rf"{re.escape(_endpoint())}/([^/]+/[^/]+)/(?:blob|resolve)/([^/]+)/(.+)", path)
-    return (match[1], unquote(match[2]), unquote(match[3])) if match else None
+def parse_link(url: str) -> tuple[str, str | None, str | None] | None:
+    """The repository, the file or folder, and the revision, in a link to any of those on the hub."""
+    parts = urlsplit(url.replace("://hf.co/", "://huggingface.co/", 1))
+    path = parts._replace(query="", fragment="").geturl().removesuffix("/")
+    match = re.fullmatch(rf"{re.escape(_endpoint())}/([^/]+/[^/]+)(?:/(?:blob|resolve|tree)/([^/]+)(?:/(.+))?)?", path)
+    if match is None or match[1].endswith(".gguf"):
+        return None
+    shown = parse_qs(parts.query).get("show_file_info", [None])[0]
+    return match[1], shown or (match[3] and unquote(match[3])), match[2] and unquote(match[2])
 
 
-def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple[str, list[ModelFile]]:
+def look_up(repo: str, wanted: str | None, revision: str | None, kind: Kind) -> tuple[str, list[ModelFile]]:
     """The commit, and the parts of the model that a quant or file name picks."""
     from huggingface_hub import errors  # only now, since it loads an HTTP client
 
@@ -63,29 +70,33 @@ def look_up(repo: str, wanted: str | None, revision: str | None = None) -> tuple
         file.rfilename: ModelFile(file.rfilename, file.size or 0, file.lfs.sha256 if file.lfs else None, file.blob_id)
         for file in info.siblings or []
     }
-    parts = part_names(choose_file(repo, sorted(files), wanted))
+    parts = part_names(choose_file(repo, sorted(files), wanted, kind))
     for part in set(parts) - files.keys():
         raise BadInput(f"{repo} lacks the part {part}. Choose another quant.")
     return info.sha or "main", [files[part] for part in parts]
 
 
-def choose_file(repo: str, names: list[str], wanted: str | None) -> str:
-    if wanted in names:
+def _files_of(kind: Kind, names: list[str]) -> list[str]:
+    """First parts. A repository without a file of that kind may hold one by a name that looks like another's."""
+    firsts = sorted({part_names(name)[0] for name in names if re.fullmatch(r"(.*/)?((?!imatrix)[^/])*\.gguf", name)})
+    kinds = {name: next((each for each, sign in _HELPERS.items() if re.search(sign, name)), "model") for name in firsts}
+    by_kind = ([name for name in firsts if kinds[name] == each] for each in (kind, "model", "drafter"))
+    return next(filter(None, by_kind), [])
+
+
+def choose_file(repo: str, names: list[str], wanted: str | None, kind: Kind = "model") -> str:
+    if wanted in names and not _PIECE.search(str(wanted)):
         return str(wanted)
-    models = sorted(
-        {
-            part_names(name)[0]
-            for name in names
-            if name.endswith(".gguf") and not any(word in PurePosixPath(name).name for word in _NOT_MODELS)
-        }
-    )
-    if not models:
-        raise BadInput(f"{repo} has no GGUF model. Name a repository that has; most end in -GGUF.")
+    models = _files_of(kind, names)
     for quant in [wanted] if wanted else _DEFAULT_QUANTS:
         # A whole word, so that F16 is not BF16, and Q4_K is not Q4_K_M
         word = re.compile(rf"(^|[-./]){re.escape(quant)}[.-]", re.IGNORECASE)
         if found := list(filter(word.search, models)):
             return min(found, key=len)  # Q4_K_M before UD-Q4_K_M
-    if wanted is None:
+    if wanted is None and models:
         return models[0]
+    for piece in (name for name in names if _PIECE.search(name) and (wanted or "").lower() in name.lower()):
+        raise BadInput(f"{repo} has {piece} cut into pieces. Download them, join them with `cat`, and name that path.")
+    if not models:
+        raise BadInput(f"{repo} has no GGUF model. Name a repository that has; most end in -GGUF.")
     raise BadInput(f"{repo} has no {wanted}. Name a quant or file among: {', '.join(models[:40])}.")

@@ -43,6 +43,8 @@ class _RemoteFile(io.RawIOBase):
         if self.has_ranges and self.response.length == 0 and self.position < (self.size or 0):
             self.response = open_url(self.url, self.token, self.position, _RANGE)
         self.position += (count := self.response.readinto(buffer))
+        if not count and self.response.length:
+            raise ConnectionError("the connection closed early")
         return count
 
     def close(self) -> None:

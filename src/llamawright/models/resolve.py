@@ -11,13 +11,17 @@ from urllib.parse import urlsplit
 
 from ..core.errors import BadInput, Unavailable
 from ..core.host.facts import Host
+from ..core.models import store
 from ..core.models.gguf import Header
 from ..core.models.names import check_part_count, hub_name, is_path, part_names
 from ..core.models.on_disk import ModelOnDisk, inspect_model, list_parts
 from ..core.models.shape import merged
+from ..core.plan.arguments import asks_for_mtp
 from ..core.records import digest, dumps, typed
+from ..core.settings import Service
 from ..core.stored import Model, ModelFile
 from ..core.urls import checksum_in, without_secrets
+from ..places import cache_folder
 from . import hub
 from .remote import look_at
 
@@ -25,15 +29,25 @@ _SPLIT_ACCENTS = "Its accents are separate characters, as macOS writes them. Typ
 
 
 def resolve_model(
-    name: str, host: Host, *, online: bool, in_place: bool, ask: Callable[..., str] = operator.call
+    name: str,
+    host: Host,
+    kind: hub.Kind = "model",
+    *,
+    online: bool,
+    in_place: bool,
+    cached: bool = False,
+    ask: Callable[..., str] = operator.call,
 ) -> Model:
-    """`in_place` says that the controller's files stand for the host's. `ask` may answer from another host's turn."""
+    """`in_place` says that the controller's files stand for the host's, and `cached` that it downloads for the host.
+
+    `ask` may answer from another host's turn.
+    """
     if own := host.own_models.get(name):
         if own.found is None:
             raise BadInput(own.problem)
         return _in_place(name, own.found)
     path = Path(name).expanduser() if is_path(name) else None
-    known = _fetched_before(name, host)
+    known = _fetched_before(key := _key(name, kind), host)
     if path and path.exists() and not (known and known.shape and known.files == list_parts(path)):
         found = typed(ModelOnDisk, json.loads(ask(_on_controller, str(path))))
         if in_place:
@@ -41,7 +55,7 @@ def resolve_model(
         return _kept(
             Model(digest(name), name, "controller", "", found.files, found.trained_context, shape=found.shape), host
         )
-    if known:
+    if known := known or (_in_controllers_cache(key) if cached else None):
         return _kept(known, host)
     if path:
         unseen = not host.is_live and not in_place
@@ -49,15 +63,25 @@ def resolve_model(
         raise (Unavailable if unseen else BadInput)(f"{name} is neither on the host nor on the controller. {fix}")
     if not online:
         raise Unavailable(f"{without_secrets(name)} was not looked up.")
-    return _kept(typed(Model, json.loads(ask(_remote, name))), host)
+    return _kept(typed(Model, json.loads(ask(_remote, name, kind))), host)
 
 
 def _on_controller(path: str) -> str:
     return dumps(inspect_model(Path(path)))
 
 
-def _remote(name: str) -> str:
-    return dumps(_from_hub(name) if _hub_place(name) else _from_url(name))
+def _key(name: str, kind: hub.Kind) -> str:
+    """One name on the hub may stand for a model, and for its helpers too."""
+    return digest(name, kind) if kind != "model" and _hub_place(name) else digest(name)
+
+
+def _in_controllers_cache(key: str) -> Model | None:
+    named = (model for model in store.stored_in(cache_folder("models")) if model.key == key)
+    return next((model for model in named if all(map(store.is_whole, model.paths, model.files, strict=True))), None)
+
+
+def _remote(name: str, kind: hub.Kind) -> str:
+    return dumps(_from_hub(name, kind) if _hub_place(name) else _from_url(name))
 
 
 def _in_place(name: str, found: ModelOnDisk) -> Model:
@@ -73,13 +97,13 @@ def _kept(model: Model, host: Host) -> Model:
     return dataclasses.replace(model, folder=f"{host.models_folder.path}/{stem[:80]}-{digest(model.files)}")
 
 
-def _fetched_before(name: str, host: Host) -> Model | None:
+def _fetched_before(key: str, host: Host) -> Model | None:
     """A name stays at the files that the host has: nothing moves by itself, and no network is needed."""
     whole = {entry.model.folder: entry.model for entry in host.managed.models if entry.whole}
     in_use = [
         model for service in host.managed.services.values() if service.current for model in service.current.models
     ]
-    known = (model for model in [*in_use, *whole.values()] if model.folder in whole and model.key == digest(name))
+    known = (model for model in [*in_use, *whole.values()] if model.folder in whole and model.key == key)
     return next((dataclasses.replace(model, shape=whole[model.folder].shape) for model in known), None)
 
 
@@ -87,8 +111,16 @@ def _hub_place(name: str) -> tuple[str, str | None, str | None] | None:
     """Repository, quant or file, and revision."""
     if named := hub_name(name):
         return *named, None
-    link = None if checksum_in(name) else hub.parse_link(name)
-    return (link[0], link[2], link[1]) if link else None
+    return None if checksum_in(name) else hub.parse_link(name)
+
+
+def kind_of(service: Service, setting: str) -> hub.Kind:
+    """A small model that drafts for another may have drafters of its own beside it, which are not meant."""
+    if setting != "draft_model":
+        return "projector" if setting == "vision_projector" else "model"
+    main, draft = (_hub_place(service.model_names[key]) for key in ("model", setting))
+    is_beside_it = main and draft and main[0].lower() == draft[0].lower()
+    return "drafter" if is_beside_it or "mtp" in service.speculative or asks_for_mtp(service) else "model"
 
 
 def download_plan(name: str, model: Model) -> tuple[list[str], str | None]:
@@ -103,9 +135,11 @@ def _part_urls(url: str) -> list[str]:
     return [parts._replace(path=path, fragment="").geturl() for path in part_names(parts.path)]
 
 
-def _from_hub(name: str) -> Model:
-    commit, files = hub.look_up(*_hub_place(name))  # type: ignore[misc]
-    model = Model(digest(name), without_secrets(name), "hub", "", files, commit=commit)
+def _from_hub(name: str, kind: hub.Kind) -> Model:
+    place = _hub_place(name)
+    assert place
+    commit, files = hub.look_up(*place, kind)
+    model = Model(_key(name, kind), without_secrets(name), "hub", "", files, commit=commit)
     urls, token = download_plan(name, model)
     headers, _ = look_at(urls, token)
     check_part_count(files[0].name, len(files), headers[0].parts)

@@ -70,7 +70,8 @@ def resolve(url: str, ref: str) -> str:
     with _remote(url) as remote:
         listing = remote.git("ls-remote", "--", "origin", ref, f"{ref}^{{}}").splitlines()
         commits = {name: commit for commit, name in map(str.split, listing)}
-        for name in (f"{ref}^{{}}", ref, f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"):
+        tag = f"refs/tags/{ref}"
+        for name in (f"{ref}^{{}}", ref, f"{tag}^{{}}", tag, f"refs/heads/{ref}", f"refs/{ref}"):
             if name in commits:
                 return commits[name]
         if re.fullmatch(r"[0-9a-fA-F]{4,39}", ref):

@@ -1,6 +1,7 @@
 """NVIDIA GPUs through CUDA."""
 
 import dataclasses
+import re
 import shlex
 
 from ..gpus import TURING, capability, version
@@ -25,6 +26,7 @@ _FROM_NVIDIA = {
 _PARTS = ["cuda-nvcc", "cuda-cudart-dev", "cuda-driver-dev", "cuda-nvml-dev", "libcublas-dev"]
 _LIBRARIES = ["cudart", "cublas", "cublasLt"]
 _DEBIANS_OWN = CudaToolkit("/usr", "12.4", "/usr", 13, [])
+_TU116_AND_TU117 = "10de:(21|1f)[89a-f]."  # GTX 16 and its relatives
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _PCI_ORDER = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # or else it goes by a guess at their speed
 
@@ -38,7 +40,12 @@ __global__ void trial(float * x) { x[threadIdx.x] = sqrtf(x[0]); }
 """
 
 # The device nodes appear on first use by root, and the sandbox would not let the server make them.
-WAKE_COMMANDS = [["/usr/bin/nvidia-smi", "-L"], ["/usr/bin/nvidia-modprobe", "-c", "0", "-u"]]
+WAKE_COMMANDS = [
+    # A suspend can leave CUDA dead until this module is loaded anew. The kernel keeps one that is in use.
+    ["/bin/sh", "-c", "grep -qsvx 0 /sys/power/suspend_stats/success && rmmod nvidia_uvm && modprobe nvidia_uvm"],
+    ["/usr/bin/nvidia-smi", "-L"],
+    ["/usr/bin/nvidia-modprobe", "-c", "0", "-u"],
+]
 
 
 def device_nodes(host: Host) -> list[str]:
@@ -155,6 +162,8 @@ def _plan(request: Request) -> Toolchain:
             # Machine code alone: a driver cannot compile the PTX of a toolkit that is newer than itself.
             f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(f'{each}-real' for each in capabilities)}",
             *([f"-DCMAKE_CUDA_FLAGS={shlex.join(flags)}"] if flags else []),
+            # The engines ask these toolkits for a packing that drivers before 550 cannot read.
+            *["-DGGML_CUDA_COMPRESSION_MODE=default"] * ((12, 8) <= version(toolkit.version) < (13, 0)),
             # libcuda comes with the driver, which a host that only builds need not have.
             "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined",
         ],
@@ -168,6 +177,11 @@ def _plan(request: Request) -> Toolchain:
         devices=[f"CUDA{index}" for index in range(len(request.cards) or 1)],
         device_nodes=device_nodes(request.host),
         wake_commands=WAKE_COMMANDS,
+        notes=[
+            f"{gpu.label} lacks the tensor cores that CUDA counts on. `backend: vulkan` may read prompts faster."
+            for gpu in request.cards
+            if re.fullmatch(_TU116_AND_TU117, gpu.pci_id)
+        ],
         pci_order=_PCI_ORDER,
         service_env=_PCI_ORDER | {_VISIBLE: cards} if (cards := request.card_numbers) else {},
     )

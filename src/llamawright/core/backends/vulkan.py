@@ -87,6 +87,8 @@ def _plan(request: Request) -> Toolchain:
     seen = [gpu for gpu in request.gpus if gpu.vendor in vendors]
     unused = [gpu for gpu in seen if gpu not in used]
     notes = [note for gpu in used for note in _slow_paths(host, gpu)]
+    if any(gpu.vendor == "intel" and gpu.integrated for gpu in used):
+        notes.append("Intel's small iGPUs often generate more slowly than `backend: cpu`. `autotune` compares the two.")
     glslc = version((host.packages or {}).get("glslc") or _GLSLC.get(repositories.release_tag(host)))
     if glslc and glslc < _GLSLC_WITH_INTEGER_DOT:
         notes.append(

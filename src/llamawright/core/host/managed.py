@@ -77,6 +77,15 @@ def _last_complaint(runtime: Runtime) -> str | None:
     return None
 
 
+def _lost_device(runtime: Runtime, release: Release) -> str | None:
+    """The engine lives through that, calls itself healthy, and fails each request."""
+    with contextlib.suppress(Failure):
+        lines = runtime.log(40)[0] if release.backend == "vulkan" and release.runtime != "none" else []
+        if "ErrorDeviceLost" in re.split("listening on|: Started ", "\n".join(lines))[-1]:
+            return "it has lost its GPU (ErrorDeviceLost)"
+    return None
+
+
 def _is_stale(running: Running, current: Release, started: float) -> bool:
     # The clock that dates a process ticks only a hundred times a second.
     was_replaced = current.server.exists() and current.server.stat().st_mtime > started + 1
@@ -89,6 +98,8 @@ def read_service(folder: ServiceFolder) -> Deployed:
     state, started, cause = running.state, started_at(running.pid) if running.pid else None, None
     # A unit whose disk never came up is merely inactive.
     if state in {"stopped", "failed"} and (cause := _missing_model(current)):
+        state = "failed"
+    if state == "running" and current and (cause := _lost_device(runtime, current)):
         state = "failed"
     if state == "running":
         state = "serving" if current and check.is_ready(current.url) else "loading"

@@ -7,13 +7,16 @@ from ..urls import is_url
 
 MAX_PARTS = 1000
 
-_HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?::(?P<quant>[\w./-]+))?", re.ASCII)
+# Ollama's spellings too
+_HUB_NAME = re.compile(
+    r"(?:(?:hf|huggingface)\.co/)?(?P<repo>\w[\w.-]*/\w[\w.-]*)(?::latest|:(?P<quant>[\w./-]+))?", re.ASCII
+)
 _PART = re.compile(r"(?P<stem>.+)-[0-9]{5}-of-(?P<count>[0-9]{5})\.gguf")
 
 
 def hub_name(name: str) -> tuple[str, str | None] | None:
     """The repository and quant in `owner/repo:QUANT`. `models/x.gguf` is a path, `owner/x.GGUF` is not."""
-    match = _HUB_NAME.fullmatch(name.removeprefix("hf.co/"))
+    match = _HUB_NAME.fullmatch(name)
     if match is None or (match["repo"].endswith(".gguf") and not match["quant"]):
         return None
     return match["repo"], match["quant"]

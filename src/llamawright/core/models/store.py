@@ -40,10 +40,27 @@ def bytes_present(path: Path, file: ModelFile) -> int:
     return min(file.size, partial_path(path).stat().st_size) if partial_path(path).is_file() else 0
 
 
+def stored_in(folder: Path) -> list[Model]:
+    return stored_models(path.parent for path in sorted(folder.glob(f"*/{MODEL_RECORD}")))
+
+
+def _take_unchanged_parts(model: Model) -> None:
+    """Publishers upload the first part anew for a chat template alone."""
+    others = (
+        each for other in stored_in(Path(model.folder).parent) for each in zip(other.paths, other.files, strict=True)
+    )
+    whole = {file.sha256: path for path, file in others if file.sha256 and is_whole(path, file)}
+    for path, file in zip(model.paths, model.files, strict=True):
+        if file.sha256 in whole:
+            with contextlib.suppress(OSError):  # it is there, or the disk has no hard links
+                os.link(whole[file.sha256], path)
+
+
 def reserve(model: Model) -> list[int]:
     """Record a model before its first byte arrives. Returns how much of each file is here."""
     Path(model.folder).mkdir(exist_ok=True)
     records.save(Path(model.folder, MODEL_RECORD), model)
+    _take_unchanged_parts(model)
     return [bytes_present(path, file) for path, file in zip(model.paths, model.files, strict=True)]
 
 

@@ -25,13 +25,13 @@ class Budget:
                 share = min(ceiling - self.ram_of(tenant), ceiling if share is None else share)
             self.caches[tenant.service.name] = size_caches(tenant, share)
 
-    def _sharing(self, pool: GpuPool) -> list[Tenant]:
+    def sharing(self, pool: GpuPool) -> list[Tenant]:
         return [tenant for tenant in self.tenants if tenant.pool == pool]
 
     def ram_parts(self, tenant: Tenant) -> dict[str, int]:
         parts, pool = tenant.ram_parts(), tenant.pool
         if pool and pool.is_shared:
-            reserved = pool.outside_ram // len(self._sharing(pool))
+            reserved = pool.outside_ram // len(self.sharing(pool))
             parts["iGPU"] = max(0, tenant.gpu_total() - reserved)
         return parts
 
@@ -49,7 +49,7 @@ class Budget:
     def gpu_excess(self, tenant: Tenant) -> int:
         if not (pool := tenant.pool) or pool.size is None:
             return 0
-        return max(0, sum(each.gpu_total() for each in self._sharing(pool)) + pool.others - pool.size)
+        return max(0, sum(each.gpu_total() for each in self.sharing(pool)) + pool.others - pool.size)
 
     def ram_excess(self) -> int:
         swappable = min(self.swap, sum(self.must_hold(each) for each in self.tenants if each.service.allow_swap))
@@ -69,7 +69,7 @@ class Budget:
     def bars(self) -> list[Bar]:
         bars = []
         for pool in dict.fromkeys(tenant.pool for tenant in self.tenants if tenant.pool):
-            uses = {tenant.service.name: tenant.gpu_parts() for tenant in self._sharing(pool)}
+            uses = {tenant.service.name: tenant.gpu_parts() for tenant in self.sharing(pool)}
             # The engines spread layers in proportion to free memory.
             weights = [max(1, pool.free_on(gpu)) for gpu in pool.gpus] or [1]
             for gpu, weight, held in zip(pool.gpus or [None], weights, pool.held or [0], strict=True):

@@ -63,7 +63,7 @@ def plan_build(
     ]
     cmake_args = _overridden(ours, settings.cmake_args)
     # Ignoring one of ours that turns something off, or asks for what every tree has, does no harm.
-    optional = {arg for arg in ours if arg.endswith(("=OFF", "=f16-f16"))} - set(settings.cmake_args)
+    optional = {arg for arg in ours if arg.endswith(("=OFF", "=f16-f16", "=default"))} - set(settings.cmake_args)
     image = toolchain_image(host, settings, hardware, resolved)
     # The release of the OS stands for its compiler and libraries, which may not be installed yet.
     system = f"{host.system.id} {host.system.version}"

@@ -111,8 +111,9 @@ def gpu_pool(host: Host, machine: Host, settings: Settings, hardware: Hardware) 
     gpus, ram = sorted(hardware.cards, key=hardware.gpus.index), ram_bandwidth(host, settings)
     held = tuple(_held_by_others(host, settings, gpu) for gpu in gpus)
     if gpus and gpus[0].integrated:
-        # An iGPU gets more out of the same RAM than the cores do, and Strix Halo has four channels.
-        factor = 4.5 if gpus[0].architecture == "gfx1151" and not settings.memory_bandwidth else 1.5
+        # AMD's gets more out of the same RAM than the cores do, and Strix Halo has four channels.
+        is_wide = gpus[0].architecture == "gfx1151" and not settings.memory_bandwidth
+        factor = 1 if gpus[0].vendor == "intel" else 4.5 if is_wide else 1.5
         size, outside_ram = _shared_size(machine, settings, gpus[0], hardware.backend)
         return GpuPool(tuple(gpus), size, held, ram * factor, outside_ram)
     gpus = [replace(gpu, own_memory=settings.gpu_memory or gpu.own_memory) for gpu in gpus]

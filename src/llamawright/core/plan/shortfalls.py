@@ -42,6 +42,8 @@ def _gpu_findings(budget: Budget, tenant: Tenant) -> Iterator[tuple[str, bool]]:
     asks = f"llama_services.{tenant.service.name}: {cause} needs {size_text(need)} of GPU memory"
     if tenant.pool and tenant.pool.size is None and by_hand:
         yield f"{asks}, and will crash with less. The GPU's is unknown; llama_gpu_memory tells it.", False
+    elif tenant.pool and tenant.pool.size is None and budget.sharing(tenant.pool)[1:2] == [tenant]:
+        yield "Several services share a GPU of unknown size, and each may take it all. Set llama_gpu_memory.", False
     elif excess := budget.gpu_excess(tenant):
         is_sure = need > (need - excess) * _TOLERANCE and not moves_unseen_tensors(tenant.service)
         yield f"{asks}, and {size_text(max(0, need - excess))} is free. {_advice(budget, tenant)}", is_sure

@@ -208,10 +208,10 @@
     no device code compatible with CUDA arch
     CUDA error: <invalid device function|device kernel image is invalid|named symbol not found>
   follows: [gfx-kernels-missing]
-  cause: This build has no code for the GPU's architecture.
+  cause: This build has no code for the GPU's architecture, or has it packed in a way that the driver cannot read.
   fix: >-
-    Build again with `-DCMAKE_CUDA_ARCHITECTURES=native`. With llamawright, correct or unset `llama_gpu_archs`, and
-    run `up`.
+    Build again with `-DCMAKE_CUDA_ARCHITECTURES=native`, and for a driver before 550 with
+    `-DGGML_CUDA_COMPRESSION_MODE=default`. With llamawright, correct or unset `llama_gpu_archs`, and run `up`.
 
 - kind: gpu-not-found
   match: |
