@@ -39,8 +39,9 @@ def test_a_model_that_is_behind_a_link_now_is_still_in_use(lw, prefix, serve, mo
 
 
 def test_the_owners_files_among_ours_outlast_prune_and_uninstall(lw, prefix, serve):
-    names = ["builds/my-fork.tar.gz", "logs/server.log", "services/chat/.env", "services/chat/template.jinja"]
+    names = ["builds/my-fork.tar.gz", "logs/server.log", "services/chat/.git/HEAD", "services/chat/run"]
     for name in names:
+        (prefix / name).parent.mkdir(exist_ok=True)
         (prefix / name).write_text(name)
     lw("prune")
     assert [(prefix / name).read_text() for name in names] == names
@@ -48,7 +49,7 @@ def test_the_owners_files_among_ours_outlast_prune_and_uninstall(lw, prefix, ser
     left = sorted(path for path in prefix.rglob("*") if path.is_file())
     assert left == [prefix / "yours-1" / name for name in names]
     assert [path.read_text() for path in left] == names
-    assert all(str(path) in "".join(kept) for path in left)
+    assert sum("yours-1" in text for text in kept) == len(names)
 
 
 def test_a_moved_folder_is_taken_up_without_the_network(prefix, serve):

@@ -7,14 +7,15 @@ import pytest
 import yaml
 
 from llamawright.autotune import host_vars, space
+from llamawright.autotune.search import Candidates, Search
 from llamawright.core.errors import BadInput
 from llamawright.core.measure.contest import Contest
-from llamawright.core.measure.trials import is_broken
+from llamawright.core.measure.trials import Showing, Verdict, is_broken
 from llamawright.core.settings import read_settings
 from llamawright.core.tuned import with_tuned
 from llamawright.planning import settings_from
 from support import headers
-from support.sysroots import WORKSTATION
+from support.sysroots import WORKSTATION, gpu, system
 
 
 def winners(speeds, noise):
@@ -118,6 +119,45 @@ def test_a_moe_that_overflows_its_gpu_gets_an_expert_cache_that_fits(plan, tmp_p
     assert not {"context", "kv_cache"} & {key for each in changes.values() for change in each for key in change}
     cached = plan(WORKSTATION, chat=chat | space.with_change({}, changes["placement"][2]), llama_gpu_memory="12G")
     assert (cached.obstacles, {"--moe-cache-mib", "--cpu-moe"} <= set(cached.services["chat"].argv)) == ([], True)
+
+
+def search_on(plan, monkeypatch, tmp_path, files, variables, winning):
+    """With every build at hand. Rounds are won by a candidate with the flag `winning`, at twice the speed."""
+
+    def run_round(wanted):
+        rounds[wanted.label.split(" (")[0]] = wanted
+        winner = next((n for n, each in enumerate(wanted.releases) if winning in " ".join(each.argv)), 0)
+        tokens = wanted.prompt_tokens or 256
+        showings = [Showing([tokens * (2 if winning in " ".join(each.argv) else 1)], [9]) for each in wanted.releases]
+        return Verdict(winner, showings, tokens, True)
+
+    def settings_with(name, found):
+        return settings_from(with_tuned(variables, name, found), tmp_path)
+
+    hosts, rounds = [], {}
+    plan(files, lambda host: hosts.append(host) or host, **variables)
+    monkeypatch.setattr(Candidates, "plan", lambda _, found: plan(files, **with_tuned(variables, "chat", found)))
+    monkeypatch.setattr(Candidates, "release", lambda self, found: self.plan(found).services["chat"].release)
+    search = Search(
+        Candidates(hosts[0], "chat", settings_with, 1), space.Wishes("both", None, False), 600, {}, run_round, id, id
+    )
+    search.run()
+    return search, rounds
+
+
+@pytest.mark.parametrize(("winning", "tokens", "gain"), [("--ubatch-size 2048", 2048, 2), ("nothing", 256, 1)])
+def test_experts_in_ram_get_large_batches_on_a_long_prompt(plan, monkeypatch, tmp_path, models, winning, tokens, gain):
+    variables = {"llama_services": {"chat": models["moe"]}, "llama_gpu_memory": "8G", "llama_engine": "llama.cpp"}
+    search, rounds = search_on(plan, monkeypatch, tmp_path, WORKSTATION, variables, winning)
+    assert (rounds["Trying batch size"].prompt_tokens, rounds["Trying threads"].prompt_tokens) == (2048, tokens)
+    assert search.after["prompt"] == search.before["prompt"] * gain
+
+
+def test_an_intel_igpu_is_compared_with_its_cpu(plan, monkeypatch, tmp_path, model):
+    variables = {"llama_services": {"chat": {"model": str(model)}}}
+    _, rounds = search_on(plan, monkeypatch, tmp_path, system() | gpu("8086:4680", 0, "i915"), variables, "nothing")
+    assert [each.backend for each in rounds["Trying backend"].releases] == ["vulkan", "cpu"]
+    assert "Trying engine" not in rounds
 
 
 def test_a_variant_is_built_as_its_trial_will_ask_for_it(plan, monkeypatch):

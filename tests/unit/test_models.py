@@ -76,6 +76,7 @@ WITH_HELPERS += [f"BF16/m-BF16-0000{part}-of-00002.gguf" for part in (1, 2)]
         (WITH_HELPERS, "model", "BF16", "BF16/m-BF16-00001-of-00002.gguf"),
         (WITH_HELPERS, "drafter", "Q4_0", "MTP/mtp-m-Q4_0.gguf"),
         (WITH_HELPERS, "projector", "BF16", "mmproj-BF16.gguf"),
+        ([*WITH_HELPERS, "m-Q2_K.gguf"], "drafter", "Q2_K", "m-Q2_K.gguf"),
         (["m-Q4_0.gguf"], "drafter", None, "m-Q4_0.gguf"),
         (["m-mtp-kl-Q4_K_M.gguf", "mmproj-F16.gguf"], "model", None, "m-mtp-kl-Q4_K_M.gguf"),
     ],
@@ -107,10 +108,12 @@ def test_one_name_gives_a_model_and_its_drafter_but_another_models_drafter_is_no
         ("{hub}/o/r/tree/main/Q8_0", "Q8_0/m-Q8_0.gguf"),
         ("{hub}/o/r?show_file_info=Q8_0%2Fm-Q8_0.gguf", "Q8_0/m-Q8_0.gguf"),
         ("{hub}/o/r/resolve/main/Q8_0/m-Q8_0.gguf?download=true", "Q8_0/m-Q8_0.gguf"),
+        ("{hub}/o/r.gguf/blob/main/m-Q4_K_M.gguf", "m-Q4_K_M.gguf"),
     ],
 )
 def test_names_and_links_as_people_paste_them(hub, host, model, name, expected):
-    hub.publish("o/r", dict.fromkeys(["m-Q4_K_M.gguf", "Q8_0/m-Q8_0.gguf"], model.read_bytes()))
+    for repo in ("o/r", "o/r.gguf"):
+        hub.publish(repo, dict.fromkeys(["m-Q4_K_M.gguf", "Q8_0/m-Q8_0.gguf"], model.read_bytes()))
     found = resolve(name.format(hub=hub.url), host)
     assert (found.origin, found.files[0].name) == ("hub", expected)
 

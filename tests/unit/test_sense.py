@@ -1,7 +1,9 @@
+import contextlib
+
 import pytest
 
 from llamawright.core.errors import Failure
-from llamawright.core.release.sense import check_sense
+from llamawright.core.release.sense import EASY, check_long_prompts, check_sense
 
 
 def asked_until_content(answer, *continuations):
@@ -25,3 +27,19 @@ def test_noise_is_refused_and_quoted_as_text(noise):
     with pytest.raises(Failure, match=r"(?s)talks nonsense.*allow_nonsense") as caught:
         check_sense(noise, lambda _: noise)
     assert "\x1b" not in str(caught.value)
+
+
+def knowing(short, long):
+    """A model that goes on rightly with so many of the easy texts, alone and after a long prompt."""
+
+    def go_on(prompt):
+        known = list(EASY.items())[: short if prompt in EASY else long]
+        return next((word for text, word in known if prompt.endswith(text)), "GGGG")
+
+    return go_on
+
+
+@pytest.mark.parametrize(("short", "long", "passes"), [(4, 4, True), (4, 1, True), (1, 0, True), (2, 0, False)])
+def test_a_long_prompt_must_not_take_all_the_sense_that_a_model_has(short, long, passes):
+    with contextlib.nullcontext() if passes else pytest.raises(Failure, match="after a long prompt"):
+        check_long_prompts(4096, knowing(short, long))

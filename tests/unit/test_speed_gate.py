@@ -7,7 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from llamawright.core.errors import Failure
 from llamawright.core.host.facts import Deployed
+from llamawright.core.host.network import bind
 from llamawright.core.release.gate import Slower, SpeedGate
 from llamawright.core.stored import Gate, HistoryEntry
 from support.sysroots import CPU_ONLY
@@ -56,3 +58,9 @@ def test_half_the_speed_fails_though_the_old_release_was_once_timed_under_load(s
 @pytest.mark.parametrize(("old", "new"), [([40], [38]), ([100], [40, 40, 95])])
 def test_a_busy_host_fails_no_good_release(switch, old, new):
     assert switch(100, old, list(new)) == new[-1]
+
+
+def test_a_server_that_exits_while_it_is_timed_fails(plan):
+    release = dataclasses.replace(plan(CPU_ONLY).services["chat"].release, port=bind("127.0.0.1", 0))
+    with pytest.raises(Failure, match="exited while it was timed"):
+        SpeedGate(Gate()).measure(release, None, first_answer=3.0)

@@ -211,6 +211,12 @@ def test_a_limit_that_we_raised_is_not_taken_for_the_usual_one(plan, sized):
     assert smaller(llama_igpu_memory="keep").work.tuning.steps[0].startswith("Remove")
 
 
+def test_a_low_limit_that_was_set_by_hand_goes_with_its_setting(plan, sized):
+    first = plan(MINI_PC, llama_igpu_memory="12G").work.tuning
+    record = TuningRecord({first.owner: first.wishes}, module_options=["ttm.pages_limit=3145728"])
+    assert plan(MINI_PC, tunables(record=record), chat=sized(20)).work.tuning.wishes.gpu_memory == 0
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [

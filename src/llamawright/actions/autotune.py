@@ -83,8 +83,8 @@ class Autotune(Looker, ServiceAction):
                 except Failure as error:
                     notes.append(f"{space.words_for(change)} was not tried: {error}")
                     continue
-                keeps_gpu = (release.backend == "cpu") == (first.backend == "cpu")
-                variants += [[name, tuned]] if keeps_gpu and release.build != first.build else []
+                if space.keeps_gpu(change, first, release) and release.build != first.build:
+                    variants.append([name, tuned])
         if untuned.source and not wishes.other_source and "engine" not in self._earlier(name):
             notes.append("The other engine was not tried, since a source is set. Name its own with --other-source.")
         self.facts["llamawright_variants"] = variants

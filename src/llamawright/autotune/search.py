@@ -102,8 +102,17 @@ class Search:
             except Failure:
                 continue
             is_new = all(_essence(release) != _essence(other) for _, other in found)
-            found += [(change, release)] if is_new and (release.backend == "cpu") == (first.backend == "cpu") else []
+            found += [(change, release)] if is_new and space.keeps_gpu(change, first, release) else []
         return found
+
+    def _note_speeds(self, verdict: Verdict) -> None:
+        """Prompts of two lengths cannot be compared, so a longer one is kept only with the batch that won on it."""
+        holder, is_longer = _speeds(verdict.showings[0]), self.prompt_tokens not in {None, verdict.prompt_tokens}
+        if is_longer and not verdict.winner:
+            return
+        self.prompt_tokens = verdict.prompt_tokens
+        self.before = (self.before or holder) | ({"prompt": holder["prompt"]} if is_longer else {})
+        self.after = _speeds(verdict.showings[verdict.winner]) if verdict.is_finished or verdict.winner else self.after
 
     def _try(self, subject: str, changes: list[Change]) -> None:
         if len(contenders := self._contenders(changes)) < 2:
@@ -113,10 +122,11 @@ class Search:
             return
         label, releases = f"Trying {subject} ({left / 60:.0f} min left)", [release for _, release in contenders]
         gate = self.candidates.settings_with(self.candidates.name, {}).service(self.candidates.name).gate
-        verdict = self.run_round(Round(label, releases, self.wishes.goal, left, self.prompt_tokens, gate))
-        self.prompt_tokens, change = verdict.prompt_tokens, contenders[verdict.winner][0]
-        self.before = self.before or _speeds(verdict.showings[0])
-        self.after = _speeds(verdict.showings[verdict.winner]) if verdict.is_finished or verdict.winner else self.after
+        batches = [change["ubatch"] for change, _ in contenders if change.get("ubatch")]
+        tokens = max(self.prompt_tokens or 0, *batches) if batches else self.prompt_tokens
+        verdict = self.run_round(Round(label, releases, self.wishes.goal, left, tokens, gate))
+        self._note_speeds(verdict)
+        change = contenders[verdict.winner][0]
         for number, ((tried, _), showing) in enumerate(zip(contenders, verdict.showings, strict=True)):
             row = {"subject": subject, "change": space.words_for(tried) or "the best so far", "fault": showing.fault}
             self.trials.append(row | _speeds(showing) | {"turns": len(showing.prompt), "won": number == verdict.winner})

@@ -8,8 +8,10 @@ from ..core.host.facts import Host
 from ..core.plan.types import Plan
 from ..core.settings import Service
 from ..core.sizes import GIB, MIB
+from ..core.stored import Release
 
 Change = dict[str, Any]  # None takes a setting back to its default
+LONG_PROMPT = 2048
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ def needing_builds(host: Host, untuned: Service, wishes: Wishes) -> dict[str, li
     }
 
 
+def keeps_gpu(change: Change, first: Release, tried: Release) -> bool:
+    """An engine that cannot use the GPU must not leave it idle unasked."""
+    return "backend" in change or (tried.backend == "cpu") == (first.backend == "cpu")
+
+
+def feeds_gpu_from_ram(plan: Plan, name: str) -> bool:
+    """Each batch of a prompt then copies those weights over, so a larger one gains much, on a long prompt."""
+    in_ram = plan.memory[-1].services.get(name, {}) if len(plan.memory) > 1 else {}
+    return plan.services[name].release.backend != "cpu" and in_ram.get("experts", 0) > GIB
+
+
 def _placements(plan: Plan, name: str) -> list[Change]:
     """Less margin lets the engine fit more experts. Or none go there for good, and a cache holds the busy ones."""
     clear: Change = dict.fromkeys(["fit_margin", "cpu_moe", "expert_cache"])
@@ -66,6 +79,7 @@ def of_settings(host: Host, plan: Plan, name: str, goal: str, prompt_tokens: int
     most = int(host.cpu.quota or logical)
     fewer = [count for count in (cores - 1, cores // 2, cores * 3 // 4) if 2 <= count <= most]
     sizes = [size for size in (256, 1024, 2048) if size <= prompt_tokens]
+    sizes = [1024, LONG_PROMPT] if feeds_gpu_from_ram(plan, name) else sizes
     prompts, generation = goal != "generation", goal != "prompt"
     return {
         "placement": _placements(plan, name),

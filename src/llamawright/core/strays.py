@@ -16,14 +16,11 @@ def build_of(path: Path) -> str | None:
 
 
 def in_service(folder: ServiceFolder) -> list[Path]:
-    names = (getattr(folder, name) for name, member in vars(ServiceFolder).items() if isinstance(member, property))
-    ours = "|".join(re.escape(path.name) for path in names if isinstance(path, Path))
-    return [
-        path
-        for path in sorted(folder.path.iterdir())
-        if not re.fullmatch(rf"({ours})(\.draft)?|\.({ours})\.[0-9]+", path.name)
-        and not (path.name.startswith(".") and path.is_dir())  # a driver's cache, since a check's home is here
-    ]
+    parts = (getattr(folder, name) for name, member in vars(ServiceFolder).items() if isinstance(member, property))
+    ours = "|".join(re.escape(part.name) for part in parts if isinstance(part, Path) and part.parent == folder.path)
+    # With their drafts, and the caches that drivers leave in a check's home
+    known = re.compile(rf"({ours})(\.draft)?|\.({ours})\.[0-9]+|\.cache|\.nv")
+    return [path for path in sorted(folder.path.iterdir()) if not known.fullmatch(path.name)]
 
 
 def in_prefix(layout: Layout) -> list[Path]:

@@ -39,7 +39,7 @@ def parse_link(url: str) -> tuple[str, str | None, str | None] | None:
     parts = urlsplit(url.replace("://hf.co/", "://huggingface.co/", 1))
     path = parts._replace(query="", fragment="").geturl().removesuffix("/")
     match = re.fullmatch(rf"{re.escape(_endpoint())}/([^/]+/[^/]+)(?:/(?:blob|resolve|tree)/([^/]+)(?:/(.+))?)?", path)
-    if match is None or match[1].endswith(".gguf"):
+    if match is None or (match[1].endswith(".gguf") and not match[2]):
         return None
     shown = parse_qs(parts.query).get("show_file_info", [None])[0]
     return match[1], shown or (match[3] and unquote(match[3])), match[2] and unquote(match[2])
@@ -76,27 +76,28 @@ def look_up(repo: str, wanted: str | None, revision: str | None, kind: Kind) -> 
     return info.sha or "main", [files[part] for part in parts]
 
 
-def _files_of(kind: Kind, names: list[str]) -> list[str]:
-    """First parts. A repository without a file of that kind may hold one by a name that looks like another's."""
+def _files_by_kind(kind: Kind, names: list[str]) -> list[list[str]]:
+    """First parts, those of that kind first. A name may only look like another kind's."""
     firsts = sorted({part_names(name)[0] for name in names if re.fullmatch(r"(.*/)?((?!imatrix)[^/])*\.gguf", name)})
     kinds = {name: next((each for each, sign in _HELPERS.items() if re.search(sign, name)), "model") for name in firsts}
-    by_kind = ([name for name in firsts if kinds[name] == each] for each in (kind, "model", "drafter"))
-    return next(filter(None, by_kind), [])
+    by_kind = [[name for name in firsts if kinds[name] == each] for each in (kind, "model", "drafter")]
+    # A quant that only a drafter has is a mistake for the model, and a model is never a projector.
+    return list(filter(None, by_kind))[: 2 if kind == "drafter" else 1]
 
 
 def choose_file(repo: str, names: list[str], wanted: str | None, kind: Kind = "model") -> str:
     if wanted in names and not _PIECE.search(str(wanted)):
         return str(wanted)
-    models = _files_of(kind, names)
-    for quant in [wanted] if wanted else _DEFAULT_QUANTS:
-        # A whole word, so that F16 is not BF16, and Q4_K is not Q4_K_M
-        word = re.compile(rf"(^|[-./]){re.escape(quant)}[.-]", re.IGNORECASE)
-        if found := list(filter(word.search, models)):
-            return min(found, key=len)  # Q4_K_M before UD-Q4_K_M
-    if wanted is None and models:
-        return models[0]
+    for files in (choices := _files_by_kind(kind, names)):
+        for quant in [wanted] if wanted else _DEFAULT_QUANTS:
+            # A whole word, so that F16 is not BF16, and Q4_K is not Q4_K_M
+            word = re.compile(rf"(^|[-./]){re.escape(quant)}[.-]", re.IGNORECASE)
+            if found := list(filter(word.search, files)):
+                return min(found, key=len)  # Q4_K_M before UD-Q4_K_M
+        if wanted is None:
+            return files[0]
     for piece in (name for name in names if _PIECE.search(name) and (wanted or "").lower() in name.lower()):
         raise BadInput(f"{repo} has {piece} cut into pieces. Download them, join them with `cat`, and name that path.")
-    if not models:
+    if not choices:
         raise BadInput(f"{repo} has no GGUF model. Name a repository that has; most end in -GGUF.")
-    raise BadInput(f"{repo} has no {wanted}. Name a quant or file among: {', '.join(models[:40])}.")
+    raise BadInput(f"{repo} has no {wanted}. Name a quant or file among: {', '.join(choices[0][:40])}.")

@@ -72,7 +72,8 @@ def _on_controller(path: str) -> str:
 
 def _key(name: str, kind: hub.Kind) -> str:
     """One name on the hub may stand for a model, and for its helpers too."""
-    return digest(name, kind) if kind != "model" and _hub_place(name) else digest(name)
+    is_open = (place := _hub_place(name)) and not (place[1] or "").endswith(".gguf")
+    return digest(name, kind) if is_open and kind != "model" else digest(name)
 
 
 def _in_controllers_cache(key: str) -> Model | None:

@@ -76,7 +76,8 @@ def tuning(host: str, report: Report) -> None:
     for note in found["skipped"] + untried:
         out.print(line(("note: ", "yellow"), note))
     if not found["file"]:
-        out.print(line("Nothing was faster by more than the noise, so nothing was written."))
+        why = "No gain was proved in that time" if untried else "Nothing was faster by more than the noise"
+        out.print(line(f"{why}, so nothing was written."))
         return
     gains = (f"{kind} from {found['before'][kind]:.1f} to {found['after'][kind]:.1f}" for kind in found["after"])
     out.print(line(f"That takes {' and '.join(gains)}. It is in {found['file']}; `up` applies it."))

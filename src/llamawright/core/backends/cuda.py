@@ -40,12 +40,9 @@ __global__ void trial(float * x) { x[threadIdx.x] = sqrtf(x[0]); }
 """
 
 # The device nodes appear on first use by root, and the sandbox would not let the server make them.
-WAKE_COMMANDS = [
-    # A suspend can leave CUDA dead until this module is loaded anew. The kernel keeps one that is in use.
-    ["/bin/sh", "-c", "grep -qsvx 0 /sys/power/suspend_stats/success && rmmod nvidia_uvm && modprobe nvidia_uvm"],
-    ["/usr/bin/nvidia-smi", "-L"],
-    ["/usr/bin/nvidia-modprobe", "-c", "0", "-u"],
-]
+WAKE_COMMANDS = [["/usr/bin/nvidia-smi", "-L"], ["/usr/bin/nvidia-modprobe", "-c", "0", "-u"]]
+# A suspend can leave CUDA dead until this module is loaded anew. The kernel keeps one that is in use.
+_AFTER_SUSPEND = "grep -qsvx 0 /sys/power/suspend_stats/success && rmmod nvidia_uvm && modprobe nvidia_uvm || true"
 
 
 def device_nodes(host: Host) -> list[str]:
@@ -176,7 +173,7 @@ def _plan(request: Request) -> Toolchain:
         memory={"": 1500 * MIB},
         devices=[f"CUDA{index}" for index in range(len(request.cards) or 1)],
         device_nodes=device_nodes(request.host),
-        wake_commands=WAKE_COMMANDS,
+        wake_commands=[["/bin/sh", "-c", _AFTER_SUSPEND], *WAKE_COMMANDS],
         notes=[
             f"{gpu.label} lacks the tensor cores that CUDA counts on. `backend: vulkan` may read prompts faster."
             for gpu in request.cards

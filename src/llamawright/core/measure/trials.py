@@ -15,7 +15,7 @@ from ..release.sense import EASY
 from ..stored import Gate, Release
 from .bench import serving_release
 from .client import GENERATED, Client, Sample
-from .contest import Contest
+from .contest import MOST_TURNS, Contest
 from .pause import Pause, paused
 
 # How much prompt speed counts, beside generation's
@@ -65,7 +65,8 @@ class _Trials:
         if self.prompt_tokens is None:
             speed = client.sample(client.prompt_of(min(_SHORTEST, client.deepest)), 2).prompt
             fits = round(speed * _SECONDS_FOR_A_PROMPT / _SHORTEST) * _SHORTEST * bool(GOALS[self.wanted.goal])
-            self.prompt_tokens = min(max(_SHORTEST, fits), _LONGEST, client.deepest)
+            self.prompt_tokens = max(_SHORTEST, fits)
+        self.prompt_tokens = min(self.prompt_tokens, _LONGEST, client.deepest)
         return client.sample(client.prompt_of(self.prompt_tokens), 16 if self.wanted.goal == "prompt" else GENERATED)
 
     def turn(self, candidate: int) -> float:
@@ -75,7 +76,9 @@ class _Trials:
         client, loaded = Client(release.url, read_key(self.pause.folder)), time.monotonic()
         answers = [] if showing.prompt else list(map(client.go_on, EASY))
         samples = [self._sample(client)]
-        while len(samples) < _MOST_SAMPLES and time.monotonic() - loaded < loaded - began:
+        # But not so often that the round could not finish.
+        until = min(loaded + (loaded - began), began + self.wanted.seconds / (MOST_TURNS * len(self.showings)))
+        while len(samples) < _MOST_SAMPLES and time.monotonic() < until:
             samples.append(self._sample(client))
         self.sound = self.sound or (answers, samples[0].text)
         if candidate and is_broken(answers or self.sound[0], self.sound[0], samples[0].text, self.sound[1]):

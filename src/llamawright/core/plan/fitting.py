@@ -143,7 +143,8 @@ class Fitter:
         """Vulkan gets the CPU's weights their memory from the driver, and AMD's loses the device past its cap."""
         cards = [gpu for gpu in draft.hardware.cards if gpu.vendor == "amd" and draft.hardware.backend == "vulkan"]
         cap = next((gpu.shared_memory for gpu in cards), None) or (self.machine.tunables.memory or 0) // 2
-        return any(gpu.integrated or self.ram() > 0.9 * cap for gpu in cards)
+        on_cpu = sum(self.ram(each) for each in self.drafts if each.hardware.backend == "vulkan")
+        return any(gpu.integrated or on_cpu > 0.9 * cap for gpu in cards)
 
     def _place(self, speaker: Speaker, tenant: Tenant | None, hardware: Hardware) -> list[str]:
         service, by_hand = speaker.service, placed_by_hand(speaker.service)

@@ -97,9 +97,11 @@ class Wisher:
         record = machine.tunables.record
         usual = (None if record.module_options or record.kernel_arguments else current_limit(machine)) or memory // 2
         limit = min(most, needed) if self.on_igpu and needed > (igpus[0].own_memory or 0) else 0
-        if limit <= max(usual, earlier):
-            return min(most, earlier)  # it costs nothing, and a release that is restored may need it
         reason = f"{size_text(self.on_igpu)} of models and caches outgrow {size_text(usual)}; this reserves nothing"
+        if limit < min(most, earlier):
+            limit, reason = min(most, earlier), "a release that is restored may need it, and it reserves nothing"
+        if limit <= usual:
+            return 0
         self.decisions.append(Decision("iGPU memory", size_text(limit), reason))
         return limit
 

@@ -7,12 +7,13 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from ..errors import Failure
 from ..host.facts import Effect
 from ..sizes import MIB
-from .sense import QUESTION, check_sense, continuing
+from .sense import QUESTION, check_long_prompts, check_sense, continuing
 
 SLOWEST_DISK = 20 * MIB  # bytes a second
 NO_ANSWER = (OSError, http.client.HTTPException)
@@ -60,6 +61,7 @@ def verify(
     *,
     embeddings: bool = False,
     allow_nonsense: bool = False,
+    on_gpu: bool = False,
 ) -> Answer:
     patience = 120 + size // SLOWEST_DISK
     deadline = time.monotonic() + patience
@@ -73,7 +75,10 @@ def verify(
         ready_at = time.monotonic()
         answer = (_embed if embeddings else _ask)(url, key, patience)
         if not (embeddings or allow_nonsense):
-            check_sense(answer.text, lambda text: _go_on(url, key, patience, text))
+            go_on = partial(_go_on, url, key, 5 * patience)
+            check_sense(answer.text, go_on)
+            if on_gpu:
+                check_long_prompts(_context(url, key, patience), go_on)
         return replace(answer, ready_at=ready_at)
     except NO_ANSWER as error:
         raise Failure(f"the server did not answer a question ({error})") from error
@@ -109,6 +114,8 @@ def _ask(url: str, key: str | None, timeout: float) -> Answer:
     if status == http.HTTPStatus.INTERNAL_SERVER_ERROR and b"UTF-8" in body:
         # ik_llama cannot send an answer that ends within a character, be it noise or an emoji.
         return Answer(QUESTION, "\N{REPLACEMENT CHARACTER}", None)
+    if status == http.HTTPStatus.NOT_IMPLEMENTED:  # as for a speech model, which `allow_nonsense` lets pass
+        return Answer(QUESTION, "", None)
     try:
         reply = json.loads(body)
         message = reply["choices"][0]["message"]
@@ -116,13 +123,21 @@ def _ask(url: str, key: str | None, timeout: float) -> Answer:
         text = (message.get("content") or message.get("reasoning_content") or "").strip()
     except (ValueError, LookupError, TypeError) as error:
         raise Failure(f"the server answered {status}: {body[:500].decode(errors='replace')}") from error
-    if not text:
-        raise Failure("the server's answer to a question was empty")
     return Answer(QUESTION, text, reply.get("timings", {}).get("predicted_per_second"))
 
 
-def _go_on(url: str, key: str | None, timeout: float, text: str) -> str:
-    """An error, as for output that is not UTF-8, counts as a wrong answer."""
+def _context(url: str, key: str | None, timeout: float) -> int:
+    """Of one slot."""
     with contextlib.suppress(ValueError, LookupError, TypeError):
-        return str(json.loads(request(f"{url}/completion", timeout, continuing(text), key)[1])["content"])
+        return int(json.loads(request(f"{url}/props", timeout, key=key)[1])["default_generation_settings"]["n_ctx"])
+    return 0
+
+
+def _go_on(url: str, key: str | None, timeout: float, text: str) -> str:
+    """Any other error, as for output that is not UTF-8, counts as a wrong answer."""
+    status, body = request(f"{url}/completion", timeout, continuing(text), key)
+    if status == http.HTTPStatus.INTERNAL_SERVER_ERROR and re.search(rb"decode\(\) failed|Compute error", body):
+        raise Failure(f"the server could not read a prompt: {body[:500].decode(errors='replace')}")
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(body)["content"])
     return ""

@@ -44,6 +44,8 @@ class SpeedGate:
             return first_answer
         floor = (self.reference or 0) * (1 - self.gate.max_slowdown / 100)
         speed = load.speed(release.url, key, expected=first_answer, enough=floor)
+        if load.is_gone(release.url):
+            raise Failure("the server exited while it was timed. `logs` shows why.")
         if speed and self.reference and speed < floor:
             raise Slower(speed, self.reference)
         return speed

@@ -1,5 +1,6 @@
 """A running server's work: waiting for what is in flight, and timing it when nothing is."""
 
+import contextlib
 import json
 import time
 
@@ -19,6 +20,15 @@ def is_busy(url: str, key: str | None) -> bool:
         return True
     except (*NO_ANSWER, ValueError, AttributeError, TypeError):
         return False
+
+
+def is_gone(url: str) -> bool:
+    with contextlib.suppress(*NO_ANSWER):
+        try:
+            request(f"{url}/health", 2)
+        except ConnectionError:  # a busy one is merely slow
+            return True
+    return False
 
 
 def drain(url: str, key: str | None, deadline: float, progress: Progress) -> bool:

@@ -112,9 +112,10 @@ class Runtime(ABC):
         try:
             size = sum(model.size for model in release.models)
             kind = {"embeddings": release.embeddings, "allow_nonsense": release.allow_nonsense}
-            answer = check.verify(url, read_key(self.folder), size, is_alive, **kind)
+            is_new_on_gpu = release.backend != "cpu" and just_started
+            answer = check.verify(url, read_key(self.folder), size, is_alive, **kind, on_gpu=is_new_on_gpu)
             answer = dataclasses.replace(answer, effects=check_effects(pid() or 0, release))
-            if release.backend == "cpu" or not just_started:
+            if not is_new_on_gpu:
                 return answer
             return dataclasses.replace(answer, layers_on_gpu=check.layers_on_gpu(log()))
         except Failure as error:
