@@ -129,7 +129,7 @@ def test_every_secret_can_be_typed(guest, lw, chat, tmp_path):
 
 
 def test_what_another_runtime_left_in_its_own_prefix_is_named(guest, lw, chat):
-    guest.run("mkdir -p .local/share/llamawright/services", user="guest")
-    lw.configure({**guest.variables("guest"), **chat})
+    guest.run("mkdir -p /root/.local/share/llamawright/services")
+    lw.configure(guest.variables() | chat)
     kept = lw("uninstall", "--check", "--json").host["kept"]
-    assert any("/home/guest/.local/share/llamawright" in text for text in kept)
+    assert any("/root/.local/share/llamawright" in text for text in kept)
