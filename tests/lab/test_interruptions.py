@@ -63,6 +63,7 @@ def download(box):
     box.hub.halfway = threading.Event()
     yield lambda: box.guest.run(f"find /opt/llamawright/models -name {name}.gguf.partial -size +1M")
     box.hub.halfway.set()
+    reach_hub(box)  # its tunnel ends with the link, and the download waits for it
 
 
 @contextlib.contextmanager

@@ -155,13 +155,13 @@ def test_a_download_that_has_begun_waits_out_an_outage(hub, model, tmp_path, mon
         waited.append(more)
         hub.refusal = (503, {}) if sum(waited) < seconds else None
 
-    url, waited = hub.serve("m.gguf", content := model.read_bytes()), []
+    url, waited, told = hub.serve("m.gguf", content := model.read_bytes()), [], []
     (partial := tmp_path / "partial").write_bytes(content[: 100 * has_begun])
     monkeypatch.setattr(http, "time", types.SimpleNamespace(sleep=sleep))
     hub.refusal = 503, {}
     with contextlib.nullcontext() if arrives else pytest.raises(Failure, match="503"):
-        http.download(url, None, partial, lambda _: None)
-    assert (partial.read_bytes() == content) == arrives
+        http.download(url, None, partial, lambda _: None, told.append)
+    assert (partial.read_bytes() == content, "503" in told[0]) == (arrives, True)
 
 
 def test_a_split_model_comes_from_a_private_repository(hub, host, tmp_path):

@@ -48,7 +48,9 @@ def open_url(url: str, token: str | None = None, start: int = 0, length: int | N
     return cast(http.client.HTTPResponse, response)
 
 
-def download(url: str, token: str | None, partial: Path, report: Callable[[int], None]) -> str:
+def download(
+    url: str, token: str | None, partial: Path, report: Callable[[int], None], tell: Callable[[str], None] | None = None
+) -> str:
     """Complete a partial file, going on after broken connections. Returns its SHA-256."""
     partial.touch()
     with partial.open("r+b") as file:
@@ -83,4 +85,6 @@ def download(url: str, token: str | None, partial: Path, report: Callable[[int],
                     raise Failure(
                         f"cannot download {without_secrets(url)}: {error}. Run this again to resume."
                     ) from error
+                if tell:
+                    tell(f"Waiting to try the download again ({error})")
                 time.sleep(min(30, 2**failures / 4))

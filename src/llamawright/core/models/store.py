@@ -80,7 +80,8 @@ def download_model(model: Model, urls: list[str], token: str | None, progress: P
             time.sleep(0.2)
         for path, file, url in zip(model.paths, model.files, urls, strict=True):
             if not is_whole(path, file):
-                _accept(path, file, download(url, token, partial_path(path), report), file.sha256)
+                checksum = download(url, token, partial_path(path), report, progress.report)
+                _accept(path, file, checksum, file.sha256)
             finished += file.size
     turn.unlink(missing_ok=True)
 
