@@ -130,11 +130,11 @@ def test_a_models_name_and_a_servers_links_lead_nowhere(lw, prefix, tmp_path, vi
     lw("up")
     (stored,) = (prefix / "models").glob("*/keep")
     assert stored.read_bytes() == model.read_bytes()
-    for place in ("services/chat/slots", "work/llama.cpp-cpu/tree", "uploads/x", "builds/x"):
+    for place in ("services/chat/slots", "work/llama.cpp-cpu/tree", "uploads/x", f"builds/{'a' * 12}", "logs/x"):
         (prefix / place).symlink_to(victim)
     lw("prune", "--models")
     lw("uninstall", "--yes", "--models")
-    assert not prefix.exists()
+    assert (list(prefix.iterdir()), (prefix / "yours-1/logs/x").readlink()) == ([prefix / "yours-1"], victim)
 
 
 def test_ssh_is_never_told_to_trust_more_than_it_would(lw, tmp_path):
