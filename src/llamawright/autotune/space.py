@@ -56,7 +56,7 @@ def keeps_gpu(change: Change, first: Release, tried: Release) -> bool:
     return "backend" in change or (tried.backend == "cpu") == (first.backend == "cpu")
 
 
-def feeds_gpu_from_ram(plan: Plan, name: str) -> bool:
+def _feeds_gpu_from_ram(plan: Plan, name: str) -> bool:
     """Each batch of a prompt then copies those weights over, so a larger one gains much, on a long prompt."""
     in_ram = plan.memory[-1].services.get(name, {}) if len(plan.memory) > 1 else {}
     return plan.services[name].release.backend != "cpu" and in_ram.get("experts", 0) > GIB
@@ -79,7 +79,7 @@ def of_settings(host: Host, plan: Plan, name: str, goal: str, prompt_tokens: int
     most = int(host.cpu.quota or logical)
     fewer = [count for count in (cores - 1, cores // 2, cores * 3 // 4) if 2 <= count <= most]
     sizes = [size for size in (256, 1024, 2048) if size <= prompt_tokens]
-    sizes = [1024, LONG_PROMPT] if feeds_gpu_from_ram(plan, name) else sizes
+    sizes = [1024, LONG_PROMPT] if _feeds_gpu_from_ram(plan, name) else sizes
     prompts, generation = goal != "generation", goal != "prompt"
     return {
         "placement": _placements(plan, name),

@@ -17,7 +17,7 @@ from ..release import check, effects, history
 from ..release.runtime import Running, Runtime, text_or_none
 from ..release.runtimes import runtime_for
 from ..release.systemd import foreign_services
-from ..stored import MODEL_RECORD, FailedAttempt, Model, Release, State
+from ..stored import FailedAttempt, Model, Release, State
 from ..upkeep.units import UpkeepUnits
 from .facts import Deployed, Libraries, Managed, StoredModel
 from .stack import read_libraries, started_at
@@ -25,10 +25,7 @@ from .stack import read_libraries, started_at
 
 def read_managed(layout: Layout, models_folder: Path) -> Managed:
     state = records.load(State, layout.state)
-    folders = {
-        *(path.parent for path in models_folder.glob(f"*/{MODEL_RECORD}")),
-        *map(Path, state.model_folders if state else []),
-    }
+    folders = {*store.folders_in(models_folder), *map(Path, state.model_folders if state else [])}
     models = [_measure(model) for model in store.stored_models(sorted(folders))]
     is_ours = state is not None and not state.uninstalled
     return Managed(

@@ -40,8 +40,12 @@ def bytes_present(path: Path, file: ModelFile) -> int:
     return min(file.size, partial_path(path).stat().st_size) if partial_path(path).is_file() else 0
 
 
-def stored_in(folder: Path) -> list[Model]:
-    return stored_models(path.parent for path in sorted(folder.glob(f"*/{MODEL_RECORD}")))
+def folders_in(models_folder: Path) -> list[Path]:
+    return [path.parent for path in sorted(models_folder.glob(f"*/{MODEL_RECORD}"))]
+
+
+def stored_in(models_folder: Path) -> list[Model]:
+    return stored_models(folders_in(models_folder))
 
 
 def _take_unchanged_parts(model: Model) -> None:

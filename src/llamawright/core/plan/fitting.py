@@ -148,7 +148,7 @@ class Fitter:
 
     def _place(self, speaker: Speaker, tenant: Tenant | None, hardware: Hardware) -> list[str]:
         service, by_hand = speaker.service, placed_by_hand(speaker.service)
-        sharing = [each for each in self.tenants.values() if tenant and each.pool == tenant.pool]
+        sharing = self.budget.sharing(tenant.pool) if tenant and tenant.pool else []
         # The first to start would take it all.
         is_contested = len(sharing) > 1 and any(each.placement != each.choices[-1] for each in sharing)
         has_size = bool(tenant and tenant.pool and tenant.pool.size)

@@ -1,6 +1,5 @@
 """A running server's work: waiting for what is in flight, and timing it when nothing is."""
 
-import contextlib
 import json
 import time
 
@@ -23,11 +22,10 @@ def is_busy(url: str, key: str | None) -> bool:
 
 
 def is_gone(url: str) -> bool:
-    with contextlib.suppress(*NO_ANSWER):
-        try:
-            request(f"{url}/health", 2)
-        except ConnectionError:  # a busy one is merely slow
-            return True
+    try:
+        request(f"{url}/health", 2)
+    except NO_ANSWER as error:
+        return isinstance(error, ConnectionError)  # a busy one is merely slow
     return False
 
 
